@@ -1,0 +1,23 @@
+/// Backtraces and reports on threads.
+#ifndef HEDDLE_DIAG_H
+#define HEDDLE_DIAG_H
+
+#include "heddle/base.h"
+#include "heddle/thread.h"
+
+/// Fills `frames` with up to `capacity` return addresses of a thread, innermost first, and returns
+/// how many. Another thread than the caller is held still meanwhile. One that has not started or
+/// has ended has none.
+///
+/// Thread: green. Safepoint: yes.
+HD_API size_t hd_backtrace(hd_thread thread, void** frames, size_t capacity);
+
+/// Describes every thread and what it waits for, a line each; a crowd that waits in the same way
+/// shares a line. Right after a wait has returned HD_DEADLOCK, this is the deadlock's report, and
+/// the caller's line names that wait.
+///
+/// Thread: green. Safepoint: yes. Ownership: the caller passes the text to free().
+/// Failure: null if memory ran out.
+HD_API char* hd_thread_report(void);
+
+#endif
