@@ -1,0 +1,22 @@
+// Errors that the runtime cannot return from.
+#pragma once
+
+namespace heddle::platform {
+
+using FatalHook = void (*)(const char* message);
+void set_fatal_hook(FatalHook hook);
+
+// Hands the message to the host's hook, or prints it, and aborts. Safe in a signal handler.
+[[noreturn, gnu::cold, gnu::format(printf, 1, 2)]] void fatal(const char* format, ...);
+
+}  // namespace heddle::platform
+
+// An invariant of the runtime itself, checked in debug builds.
+#ifdef NDEBUG
+#define HEDDLE_ASSERT(condition) static_cast<void>(sizeof(!(condition)))
+#else
+#define HEDDLE_ASSERT(condition) \
+  ((condition)                   \
+       ? static_cast<void>(0)    \
+       : ::heddle::platform::fatal("%s:%d: broken invariant: %s", __FILE__, __LINE__, #condition))
+#endif

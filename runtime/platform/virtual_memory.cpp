@@ -1,0 +1,73 @@
+#include "platform/virtual_memory.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdint>
+
+#include "platform/saved_errno.h"
+
+namespace heddle::platform {
+namespace {
+
+constexpr int kMadviseGuardInstall = 102;  // Older headers lack MADV_GUARD_INSTALL.
+
+bool advise(void* start, size_t size, int advice) {
+  const SavedErrno saved;
+  return madvise(start, size, advice) == 0;
+}
+
+// Emulators accept advice that they do not know and ignore it, so try one guard: the kernel must
+// refuse to read from it.
+bool guards_work() {
+  const SavedErrno saved;
+  void* page = map_memory(page_size());
+  if (page == nullptr) return false;
+  const bool refused = advise(page, page_size(), kMadviseGuardInstall) &&
+                       access(static_cast<const char*>(page), F_OK) != 0 && errno == EFAULT;
+  unmap_memory(page, page_size());
+  return refused;
+}
+
+}  // namespace
+
+size_t page_size() { return static_cast<size_t>(getpagesize()); }
+
+void* map_memory(size_t size, size_t alignment) {
+  const SavedErrno saved;
+  const size_t slack = alignment > page_size() ? alignment : 0;
+  void* mapping = mmap(nullptr, size + slack, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (mapping == MAP_FAILED) return nullptr;
+  if (slack == 0) return mapping;
+  const auto address = reinterpret_cast<uintptr_t>(mapping);
+  const size_t before = round_up(address, alignment) - address;
+  char* start = static_cast<char*>(mapping) + before;
+  if (before != 0) munmap(mapping, before);
+  munmap(start + size, slack - before);
+  return start;
+}
+
+void unmap_memory(void* start, size_t size) {
+  const SavedErrno saved;
+  munmap(start, size);
+}
+
+void discard_memory(void* start, size_t size) { advise(start, size, MADV_DONTNEED); }
+void prefer_huge_pages(void* start, size_t size) { advise(start, size, MADV_HUGEPAGE); }
+void forbid_huge_pages(void* start, size_t size) { advise(start, size, MADV_NOHUGEPAGE); }
+
+bool install_guard(void* start, size_t size) {
+  enum Support : uint8_t { kUnknown, kPresent, kAbsent };
+  static constinit std::atomic<Support> support{kUnknown};
+  if (support.load() == kUnknown) support.store(guards_work() ? kPresent : kAbsent);
+  return support.load() == kPresent && advise(start, size, kMadviseGuardInstall);
+}
+
+bool protect_as_guard(void* start, size_t size) {
+  const SavedErrno saved;
+  return mprotect(start, size, PROT_NONE) == 0;
+}
+
+}  // namespace heddle::platform

@@ -1,0 +1,15 @@
+// The options in force: the host's, overridden by the environment, with defaults filled in.
+#pragma once
+
+#include "heddle/runtime.h"
+
+namespace heddle::sched {
+
+constexpr unsigned kMaxWorkers = 256;
+
+// Constant while the runtime is started. No field means "default" any more: `gc_markers` is at
+// least 1, and `gc_sweepers` is the number of background threads, perhaps 0. Only `gc_stress` and
+// `heap_max` use 0, for "off". `workers` is the count at the start; see hd_worker_count.
+extern constinit hd_options settings;
+
+}  // namespace heddle::sched

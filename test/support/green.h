@@ -1,0 +1,72 @@
+// Runs lambdas as green threads.
+//
+// Catch2's assertions are not thread-safe: only a test's main thread asserts, with CHECK rather
+// than REQUIRE, since no exception may leave a green thread.
+#pragma once
+
+#include <functional>
+#include <utility>
+
+#include "heddle/heddle.h"
+#include "support/catch.h"
+
+namespace heddle::test {
+
+using Body = std::function<void()>;
+
+// Runs `body` as the main thread of a fresh runtime, whatever the environment says.
+inline void run(hd_options options, Body body) {
+  options.size = sizeof options;
+  options.flags |= HD_IGNORE_ENVIRONMENT;
+  const hd_entry entry = [](void* erased) -> void* {
+    (*static_cast<Body*>(erased))();
+    return nullptr;
+  };
+  REQUIRE(hd_run(&options, entry, &body, nullptr) == HD_OK);
+}
+
+// The body is kept in malloc memory, so what it captures by value keeps no heap object alive.
+inline hd_thread spawn(Body body, hd_thread_options options = {}) {
+  options.size = sizeof options;
+  const hd_entry entry = [](void* erased) -> void* {
+    auto* owned = static_cast<Body*>(erased);
+    (*owned)();
+    delete owned;
+    return nullptr;
+  };
+  hd_thread thread = 0;
+  if (hd_spawn(&options, entry, new Body(std::move(body)), &thread) != HD_OK) std::abort();
+  return thread;
+}
+
+inline void join(hd_thread thread) {
+  if (hd_join(thread, HD_FOREVER, nullptr) != HD_OK) std::abort();
+}
+
+// Yields until `condition` holds.
+inline void until(const std::function<bool()>& condition) {
+  while (!condition()) hd_yield();
+}
+
+inline void until_waiting(hd_thread thread) {
+  until([thread] { return hd_thread_get_state(thread) == HD_THREAD_WAITING; });
+}
+
+// Holds threads back until it is opened.
+class Gate {
+ public:
+  hd_status wait() {
+    void* unused = nullptr;
+    const hd_status status = hd_channel_receive(&channel_, &unused, HD_FOREVER);
+    return status == HD_CLOSED ? HD_OK : status;
+  }
+  void open() { hd_channel_close(&channel_); }
+
+ private:
+  hd_channel channel_{};
+};
+
+inline void* word(uintptr_t value) { return reinterpret_cast<void*>(value); }
+inline uintptr_t number(void* value) { return reinterpret_cast<uintptr_t>(value); }
+
+}  // namespace heddle::test
