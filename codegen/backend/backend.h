@@ -1,0 +1,61 @@
+// Turns a front end's LLVM module into running code, an executable or text.
+//
+// What a front end provides:
+//   - Unoptimised IR with locals in allocas, following docs/safepoints.md. The back end sets the
+//     target and data layout, keeps frame pointers and unwind tables, and makes no tail calls.
+//   - `i32 @main(i32 argc, ptr argv)`, which starts the runtime. Everything else is internal.
+//   - Plain declarations (not dso_local) of the extern "C" functions and data that it uses from the
+//     core library, the runtime and the C and C++ libraries.
+//   - For backtraces, a DILocation on each call. The name and file of its DISubprogram become the
+//     frame's label and file; inlinedAt chains become frames; a frame on line 0 is left out.
+#pragma once
+
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace llvm {
+class LLVMContext;
+class Module;
+}  // namespace llvm
+
+namespace heddle::backend {
+
+/// The function attribute for code that runs about once and has no loop, such as a class body.
+/// Such a function is never optimised, which compiles it many times faster.
+inline constexpr const char* kColdAttribute = "heddle-cold";
+
+/// A module and the context that owns it.
+struct Program {
+  Program(std::unique_ptr<llvm::LLVMContext> context, std::unique_ptr<llvm::Module> module);
+  Program(Program&& other) noexcept;
+  ~Program();
+
+  std::unique_ptr<llvm::LLVMContext> context;
+  std::unique_ptr<llvm::Module> module;
+};
+
+struct Options {
+  /// False leaves out every poll, so that a thread runs until it blocks.
+  bool polls = true;
+};
+
+/// Why a program could not be compiled, linked or written; what() is ready to show.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Compiles the program in this process, calls its main and exits with main's result.
+/// `arguments` is the whole of argv, the program's name included. Throws Error before main starts.
+[[noreturn]] void run(Program program, const std::vector<std::string>& arguments,
+                      const Options& options);
+
+/// Links a native executable. On failure it throws Error and leaves `output_path` as it was.
+void build_executable(Program program, const std::string& output_path, const Options& options);
+
+/// The optimised IR, with its polls. Throws Error.
+std::string emit_llvm(Program program, const Options& options);
+
+}  // namespace heddle::backend
