@@ -1,0 +1,33 @@
+// What the user asked the `heddle` command to do.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "cli/fixtures/runner.h"
+
+namespace heddle::cli {
+
+struct Command {
+  enum class Action { ShowText, Run, Build, EmitLlvm, Test };
+
+  Action action = Action::ShowText;
+  std::string text;  // help or version
+  std::string file;
+  std::vector<std::string> program_arguments;
+  std::string output;
+  bool polls = true;
+  TestPlan tests;
+};
+
+// what() is one line.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// `arguments` leaves out the command's own name. Throws UsageError.
+Command parse_command_line(std::vector<std::string> arguments);
+
+}  // namespace heddle::cli

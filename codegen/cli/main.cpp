@@ -1,0 +1,80 @@
+// The `heddle` command: joins the Ruby compiler to the back end.
+#include <llvm/IR/LLVMContext.h>
+#include <llvm/IR/Module.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <system_error>
+
+#include "backend/backend.h"
+#include "cli/command_line.h"
+#include "ruby/compile.h"
+#include "ruby/syntax/source.h"
+
+namespace heddle::cli {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kBadUsage = 2;
+
+backend::Program compile(const std::string& path, ruby::Goal goal) {
+  auto context = std::make_unique<llvm::LLVMContext>();
+  auto module = ruby::compile(path, goal, *context);
+  return {std::move(context), std::move(module)};
+}
+
+// Writes to the file at `path`, or to stdout if that is empty.
+void write_text(const std::string& text, const std::string& path) {
+  std::FILE* file = path.empty() ? stdout : std::fopen(path.c_str(), "w");
+  if (file == nullptr || std::fwrite(text.data(), 1, text.size(), file) != text.size() ||
+      std::fclose(file) != 0) {
+    throw std::system_error(errno, std::generic_category(),
+                            "cannot write " + (path.empty() ? "the output" : path));
+  }
+}
+
+int execute(Command command) {
+  std::error_code no_such_file;
+  if (std::filesystem::equivalent(command.file, command.output, no_such_file)) {
+    throw UsageError("the output would overwrite the program " + command.file);
+  }
+  const backend::Options options{.polls = command.polls};
+  switch (command.action) {
+    case Command::Action::ShowText: write_text(command.text, {}); break;
+    case Command::Action::Run:
+      command.program_arguments.insert(command.program_arguments.begin(), command.file);
+      backend::run(compile(command.file, ruby::Goal::StartSoon), command.program_arguments,
+                   options);
+    case Command::Action::Build:
+      backend::build_executable(compile(command.file, ruby::Goal::RunFast), command.output,
+                                options);
+      break;
+    case Command::Action::EmitLlvm:
+      write_text(backend::emit_llvm(compile(command.file, ruby::Goal::RunFast), options),
+                 command.output);
+      break;
+    case Command::Action::Test:
+      command.tests.heddle = std::filesystem::read_symlink("/proc/self/exe");
+      return run_fixtures(command.tests) ? 0 : kFailure;
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace heddle::cli
+
+int main(int argc, char** argv) {
+  using namespace heddle::cli;
+  try {
+    return execute(parse_command_line({argv + 1, argv + argc}));
+  } catch (const UsageError& error) {
+    std::fprintf(stderr, "heddle: %s (see heddle --help)\n", error.what());
+    return kBadUsage;
+  } catch (const heddle::ruby::CompileError& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "heddle: %s\n", error.what());
+  }
+  return kFailure;
+}
