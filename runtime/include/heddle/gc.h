@@ -37,8 +37,9 @@ typedef struct hd_type {
   uint32_t element_words;
   uint32_t tag_mask;
   uint32_t pointer_tag;
-  /// Runs during a pause, on any marker, perhaps on an object that is still all zero. It may call
-  /// only hd_trace and hd_trace_range. `size` is the slot's, at least what was asked for.
+  /// Runs during a pause, on any marker or on two at once, perhaps on an object that is still all
+  /// zero. It may call only hd_trace and hd_trace_range. `size` is the slot's, at least what was
+  /// asked for. An old object is traced again only after a barrier on one of its own words.
   void (*trace)(hd_tracer* tracer, void* object, size_t size);
   uint64_t reserved[2];
 } hd_type;
@@ -159,7 +160,8 @@ HD_API hd_status hd_finalizer_add(void* object, hd_finalizer finalizer, void* da
 
 /// Waits until the finalizers that are due have run. In a finalizer it returns at once.
 ///
-/// Thread: green. Safepoint: yes. Failure: HD_TIMED_OUT, HD_INTERRUPTED, HD_DEADLOCK.
+/// Thread: green. Safepoint: yes.
+/// Failure: HD_TIMED_OUT, HD_INTERRUPTED, HD_DEADLOCK; those of hd_spawn.
 HD_API hd_status hd_finalizers_wait(hd_time deadline);
 
 /// Tells the collector that objects have gained, or if negative given up, memory outside the heap.
@@ -180,6 +182,12 @@ HD_API void hd_gc_collect(hd_collection kind);
 /// Thread: green. Safepoint: yes.
 HD_API uint64_t hd_gc_set_stress(uint64_t allocations);
 
+/// Turns automatic collection off or on, and returns the old setting. While it is off, only
+/// hd_gc_collect and a shortage of memory collect.
+///
+/// Thread: any. Safepoint: no.
+HD_API bool hd_gc_set_automatic(bool automatic);
+
 /// The start of the heap object that `pointer` points into, or null if it points outside the heap.
 ///
 /// Thread: any, if such an object is alive meanwhile. Safepoint: no.
@@ -191,7 +199,7 @@ typedef struct hd_gc_stats {
   uint64_t minor_collections;
   uint64_t major_collections;
   uint64_t allocated_bytes;
-  uint64_t live_bytes;       ///< Marked at the last collection.
+  uint64_t live_bytes;       ///< Marked by the last major collection, or promoted since.
   uint64_t committed_bytes;  ///< Heap memory not returned to the OS.
   uint64_t external_bytes;
   uint64_t total_pause_ns;

@@ -1,0 +1,110 @@
+// The slow path of allocation: it polls, collects when that is due, and handles running out.
+#include "gc/collection.h"
+#include "gc/pacer.h"
+#include "gc/worker_heap.h"
+#include "heddle/safepoint.h"
+#include "sched/settings.h"
+
+namespace heddle::gc {
+namespace {
+
+// Rows are given out for the life of the process, since a type keeps its own across restarts.
+constinit platform::Lock type_lock;
+constinit uint32_t types_in_use = 0;
+
+// What is wrong with a descriptor, or null.
+const char* find_fault(const hd_type& type) {
+  if (type.layout > HD_LAYOUT_CALLBACK) return "an unknown layout";
+  if (type.layout == HD_LAYOUT_ARRAY && type.element_words == 0) return "elements of no words";
+  if (type.layout == HD_LAYOUT_CALLBACK && type.trace == nullptr) return "no trace callback";
+  if (type.layout == HD_LAYOUT_TAGGED && (type.pointer_tag & ~type.tag_mask) != 0) {
+    return "a pointer tag outside its tag mask";
+  }
+  return nullptr;
+}
+
+void assign_row(hd_type& type) {
+  if (const char* fault = find_fault(type)) {
+    platform::fatal("hd_alloc: the type %s has %s", name_of(type), fault);
+  }
+  const std::lock_guard guard(type_lock);
+  if (__atomic_load_n(&type.first_cursor, __ATOMIC_RELAXED) != 0) return;
+  if (++types_in_use == HD_MAX_TYPES) {
+    platform::fatal("hd_alloc: more than %d types are in use", HD_MAX_TYPES - 1);
+  }
+  __atomic_store_n(&type.first_cursor, types_in_use * HD_CURSORS_PER_TYPE, __ATOMIC_RELAXED);
+}
+
+void* try_allocate(const hd_type& type, size_t size) {
+  WorkerHeap& heap = WorkerHeap::current("hd_alloc");
+  if (size > kMaxSlotSize) return heap.allocate_large(type, size);
+  // Under stress every allocation has to come here, to be counted.
+  return heap.allocate_small(type, size_class_of(std::max<size_t>(size, 1)), pacer::stress() != 0);
+}
+
+// The hook may unwind, so no caller holds anything with a destructor.
+void* allocate_under_pressure(const hd_type& type, size_t size) {
+  const auto hook = sched::settings.on_out_of_memory;
+  sweeper::finish();
+  if (void* object = try_allocate(type, size)) return object;
+  do {
+    collection::collect(collection::Cause::kMajorRequest);
+    sweeper::finish();
+    if (void* object = try_allocate(type, size)) return object;
+  } while (hook != nullptr && hook(size));
+  return nullptr;
+}
+
+// Whatever is due after its one collection, it goes on to allocate, so every thread advances.
+[[gnu::noinline]] void* allocate_slowly(hd_type& type, size_t size) {
+  sched::current_mutator("hd_alloc");  // Refuses a host thread.
+  if (__atomic_load_n(&type.first_cursor, __ATOMIC_RELAXED) == 0) assign_row(type);
+  hd_poll(nullptr);
+  if (pacer::stress_collection_due()) {
+    collection::collect(collection::Cause::kStress);
+  } else if (pacer::collection_due()) {
+    collection::collect(collection::Cause::kPacing);
+  }
+  void* object = try_allocate(type, size);
+  return object != nullptr ? object : allocate_under_pressure(type, size);
+}
+
+}  // namespace
+}  // namespace heddle::gc
+
+using namespace heddle;
+using namespace heddle::gc;
+
+void* hd_alloc(hd_type* type, size_t size) {
+  if (size - 1 < HD_INLINE_ALLOC_MAX) {
+    const size_t size_class = size_class_of(size);
+    hd_mutator* mutator = nullptr;
+    HD_TLS_LOAD(mutator, mutator);
+    hd_cursor& cursor =
+        mutator->cursors[__atomic_load_n(&type->first_cursor, __ATOMIC_RELAXED) + size_class];
+    if (cursor.next != cursor.limit) {
+      return std::exchange(cursor.next, cursor.next + slot_size_of(size_class));
+    }
+  }
+  return allocate_slowly(*type, size);
+}
+
+uint64_t hd_gc_set_stress(uint64_t allocations) {
+  sched::current_mutator("hd_gc_set_stress");  // Refuses a host thread.
+  uint64_t previous = 0;
+  sched::pause([&] {
+    previous = pacer::set_stress(allocations);
+    WorkerHeap::for_each([](WorkerHeap& heap) { heap.retire_runs(); });
+  });
+  return previous;
+}
+
+void hd_gc_add_external(int64_t bytes) {
+  pacer::add_external(bytes);
+  hd_thread_head* thread = nullptr;
+  HD_TLS_LOAD(thread, thread);
+  // This is no safepoint, and the rest of a run could hold a thousand more such objects.
+  if (bytes > 0 && thread != nullptr && (pacer::collection_due() || !pacer::within_limit(0))) {
+    WorkerHeap::current("hd_gc_add_external").retire_runs();
+  }
+}

@@ -1,0 +1,162 @@
+#include "gc/collection.h"
+
+#include "gc/ephemerons.h"
+#include "gc/finalizers.h"
+#include "gc/mark_team.h"
+#include "gc/pacer.h"
+#include "gc/verifier.h"
+#include "gc/worker_heap.h"
+#include "platform/clock.h"
+#include "sched/settings.h"
+
+namespace heddle::gc::collection {
+namespace {
+
+// What verification may cost per allocation under stress. A small heap is checked every time.
+constexpr size_t kVerifiedBytesPerAllocation = 1 * kKiB;
+
+// Used only during pauses. The lists are empty between them, and kept for their capacity.
+struct Collector {
+  State black() const { return odd_is_black ? kOldOdd : kOldEven; }
+  State white() const { return kOld ^ black(); }
+
+  bool odd_is_black;
+  Nursery nursery;
+  Vector<uintptr_t> cards;
+  Vector<sched::Thread*> threads;
+};
+
+constinit Global<Collector> collector;
+
+void mark_from_roots(Scope scope) {
+  Vector<sched::Thread*>& threads = collector->threads;
+  Vector<uintptr_t>& cards = collector->cards;
+  sched::take_threads(scope == Scope::kAll ? sched::ThreadSet::kAll : sched::ThreadSet::kChanged,
+                      threads);
+  roots::trace(mark_team::leader(), scope);
+  finalizers::trace(mark_team::leader(), scope);
+  mark_team::mark(threads.size() + cards.size(), [&](Marker& marker, size_t index) {
+    if (index >= threads.size()) return trace_card(marker, cards[index - threads.size()]);
+    sched::visit_roots(*threads[index],
+                       [&](const void* start, size_t size) { marker.trace_stack(start, size); });
+  });
+  threads.clear();
+  cards.clear();
+}
+
+// Once nothing reachable is left in an `unmarked` state.
+void settle_weak_references(Scope scope, State unmarked) {
+  ephemerons::resolve(scope, unmarked);
+  finalizers::find_due(scope, unmarked);
+}
+
+Outcome mark_everything() {
+  const State unmarked = kYoung | collector->white();
+  mark_team::set_rules({.black = collector->black(), .follow = unmarked});
+  collector->cards.clear();  // They would keep alive what only dead objects point to.
+  mark_from_roots(Scope::kAll);
+  settle_weak_references(Scope::kAll, unmarked);
+  const MarkTally tally = mark_team::take_tally();
+  return {.retained_bytes = tally.followed_bytes,
+          .root_bytes = tally.root_bytes,
+          .finished_major = true};
+}
+
+// Outside a major cycle nothing is white, so nothing is deferred.
+Outcome mark_young(Scope root_scope) {
+  mark_team::set_rules(
+      {.black = collector->black(), .follow = kYoung, .defer = collector->white()});
+  mark_from_roots(root_scope);
+  settle_weak_references(Scope::kRecent, kYoung);
+  const MarkTally tally = mark_team::take_tally();
+  return {.promoted_bytes = tally.followed_bytes,
+          .retained_bytes = tally.deferred_bytes,
+          .root_bytes = tally.root_bytes};
+}
+
+void advance_major(size_t budget, Outcome& outcome) {
+  mark_team::set_rules({.black = collector->black(), .follow = collector->white()});
+  outcome.finished_major = mark_team::mark_deferred(budget);
+  if (outcome.finished_major) settle_weak_references(Scope::kAll, collector->white());
+  outcome.retained_bytes += mark_team::take_tally().followed_bytes;
+}
+
+Outcome mark(const Plan& plan) {
+  const bool starts_major = plan.major != Plan::Major::kNone && !pacer::major_in_progress();
+  if (starts_major) collector->odd_is_black = !collector->odd_is_black;
+  Outcome outcome = plan.major == Plan::Major::kWhole
+                        ? mark_everything()
+                        : mark_young(starts_major ? Scope::kAll : Scope::kRecent);
+  if (plan.major == Plan::Major::kIncrement) advance_major(plan.budget, outcome);
+  outcome.started_major = starts_major;
+  return outcome;
+}
+
+void verify(Cause cause, State dead) {
+  if (cause == Cause::kStress) {
+    verifier::check_heap_within(pacer::stress() * kVerifiedBytesPerAllocation, collector->nursery,
+                                dead);
+  } else {
+    verifier::check_heap(collector->nursery, dead);
+  }
+}
+
+void run(Cause cause, const Plan& plan) {
+  sweeper::finish();
+  WorkerHeap::for_each(
+      [](WorkerHeap& heap) { heap.surrender(collector->nursery, collector->cards); });
+
+  const Outcome outcome = mark(plan);
+  const State dead = outcome.finished_major ? kYoung | collector->white() : kYoung;
+  if (sched::settings.gc_verify != 0) verify(cause, dead);
+  pacer::record(outcome);
+
+  if (outcome.finished_major) {
+    mark_team::shrink();
+    sweeper::begin_major(collector->nursery, dead, pacer::headroom());
+  } else {
+    sweeper::begin_minor(collector->nursery);
+  }
+}
+
+void run_pause(Cause cause) {
+  switch (cause) {
+    case Cause::kPacing:
+      if (pacer::collection_due()) run(cause, pacer::plan_collection());
+      break;
+    case Cause::kStress: run(cause, pacer::plan_stress_collection()); break;
+    case Cause::kMinorRequest: run(cause, {}); break;
+    case Cause::kMajorRequest:
+      // A cycle under way has marked objects that may have died since, so it does not count.
+      if (pacer::major_in_progress()) run(cause, {Plan::Major::kIncrement, SIZE_MAX});
+      run(cause, {Plan::Major::kWhole});
+      break;
+  }
+}
+
+}  // namespace
+
+void collect(Cause cause) {
+  const auto job = [cause] {
+    const hd_time start = platform::now();
+    run_pause(cause);
+    pacer::record_pause(platform::now() - start);
+  };
+  sweeper::finish();  // While the other workers still run.
+  if (cause != Cause::kPacing) {
+    sched::pause(job);
+  } else if (!sched::try_pause(job)) {
+    return;
+  }
+  finalizers::dispatch();
+}
+
+void stop() { collector.reset(); }
+
+}  // namespace heddle::gc::collection
+
+void hd_gc_collect(hd_collection kind) {
+  using namespace heddle::gc::collection;
+  heddle::sched::current_mutator("hd_gc_collect");  // Refuses a host thread.
+  collect(kind == HD_COLLECT_MINOR ? Cause::kMinorRequest : Cause::kMajorRequest);
+}

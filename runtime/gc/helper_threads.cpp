@@ -1,0 +1,36 @@
+#include "gc/helper_threads.h"
+
+namespace heddle::gc {
+
+void HelperThreads::wake(size_t count, const char* name, void (*job)()) {
+  while (helpers_.size() < count) {
+    auto* helper = platform::create<Helper>();
+    if (helper == nullptr) break;
+    helper->job = job;
+    if (!helper->thread.start(name, serve, helper)) {
+      platform::destroy(helper);
+      break;
+    }
+    helpers_.push_back(helper);
+  }
+  for (size_t i = 0; i < count && i < helpers_.size(); ++i) helpers_[i]->wake_up.notify();
+}
+
+void HelperThreads::join() {
+  for (Helper* helper : helpers_) {
+    helper->dismissed = true;
+    helper->wake_up.notify();
+    helper->thread.join();
+    platform::destroy(helper);
+  }
+  helpers_.clear();
+}
+
+void HelperThreads::serve(void* helper) {
+  auto& self = *static_cast<Helper*>(helper);
+  while (!self.dismissed) {
+    if (self.wake_up.wait()) self.job();
+  }
+}
+
+}  // namespace heddle::gc

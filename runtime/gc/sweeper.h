@@ -1,0 +1,49 @@
+// Frees dead objects while the program runs. It reads their states, and never the objects.
+//
+// Allocating workers sweep what they need, and background threads the rest of a long sweep.
+//   S1. A block in use is in one place: with a worker, in the backlog, with the one thread that is
+//       sweeping it, in its bin, or, if nearly full, nowhere until the next major sweep.
+//   S2. Nothing allocates from a block between a collection and the sweep of that block.
+//   S3. Marking starts only when the sweep is finished, so no dead object is taken for alive.
+#pragma once
+
+#include "gc/global.h"
+#include "gc/large_objects.h"
+#include "gc/layout.h"
+
+namespace heddle::gc {
+
+// What verification fills dead objects with. As a pointer it is invalid on every platform.
+constexpr uint8_t kPoison = 0xDB;
+
+// The memory that has been allocated from since the last collection.
+struct Nursery {
+  Vector<Block*> blocks;
+  LargeList large_objects;
+};
+
+namespace sweeper {
+
+// Both are called at the end of a pause, and leave `nursery` empty. The first frees what is still
+// young. The second frees all that is in one of the `dead` states, and then gives free memory
+// beyond `bytes_to_keep` back to the OS.
+void begin_minor(Nursery& nursery);
+void begin_major(Nursery& nursery, State dead, size_t bytes_to_keep);
+
+// Each sweeps a batch, or returns false if there was none left.
+bool sweep_some_blocks();
+bool sweep_some_large_objects();
+
+// Returns once everything is swept.
+void finish();
+
+size_t unswept_blocks();
+
+// During a pause, with the sweep finished.
+const LargeList& old_large_objects();
+
+void join_threads();
+void stop();
+
+}  // namespace sweeper
+}  // namespace heddle::gc
