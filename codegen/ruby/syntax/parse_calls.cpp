@@ -4,6 +4,10 @@
 namespace heddle::ruby::ast {
 namespace {
 
+bool is_numbered_parameter(Name name) {
+  return name.size() == 2 && name[0] == '_' && name[1] >= '1' && name[1] <= '9';
+}
+
 bool has_suffix(Name name) { return name.ends_with('?') || name.ends_with('!'); }
 
 }  // namespace
@@ -32,9 +36,8 @@ const Node* Parser::resolve_name(const Token& name) {
 }
 
 bool Parser::names_implicit_parameter(Name name) const {
-  const bool is_numbered = name.size() == 2 && name[0] == '_' && name[1] >= '1' && name[1] <= '9';
   const OpenScope& block = scope_->variable_owner();
-  return (is_numbered || name == "it") && block.type() == Scope::Type::Block &&
+  return (is_numbered_parameter(name) || name == "it") && block.type() == Scope::Type::Block &&
          !block.has_parameter_list;
 }
 
@@ -181,9 +184,9 @@ Arguments Parser::parse_argument_list(std::string_view closer) {
   Position keywords_position = token_.position;
   do {
     skip_newlines();
-    if (!closer.empty() && at(closer)) break;
     const Position position = token_.position;
     if (block_pass != nullptr) fail(position, "the block argument must be the last");
+    if (!closer.empty() && at(closer)) break;
     if (keywords.empty()) keywords_position = position;
 
     const Node* value = nullptr;
@@ -198,7 +201,7 @@ Arguments Parser::parse_argument_list(std::string_view closer) {
     }
     if (value == nullptr) continue;
     if (!keywords.empty()) fail(position, "a positional argument cannot follow keywords");
-    values.push_back(closer == ")" && at("in") ? parse_pattern_test(value) : value);
+    values.push_back(value);
     if (block_pass != nullptr) keywords.push_back({nullptr, forwarded(position, "**")});
   } while (accept(","));
 

@@ -4,12 +4,23 @@
 #include "ruby/syntax/parser.h"
 
 namespace heddle::ruby::ast {
+namespace {
+
+const LocalVariable* bound_variable(const Node& pattern) {
+  if (const auto* bind = pattern.try_as<BindPattern>()) return bind->target;
+  if (const auto* hash = pattern.try_as<HashPattern>()) return hash->rest;
+  const auto* splat = pattern.try_as<Splat>();
+  return splat != nullptr && splat->operand != nullptr ? &splat->operand->as<LocalVariable>()
+                                                       : nullptr;
+}
+
+}  // namespace
 
 const Node* Parser::parse_pattern_test(const Node* subject) {
   const Token sign = advance();
   const Position position = sign.position;
   skip_newlines();
-  const Node* pattern = parse_top_pattern();
+  const Node* pattern = parse_whole_pattern();
   if (sign.text == "=>") {
     const std::vector<In> clauses = {{pattern, nullptr, make<Nil>(position)}};
     return make<CaseIn>(position, subject, arena_.copy(clauses), nullptr);
@@ -22,7 +33,7 @@ const Node* Parser::parse_case_in(const Token& opener, const Node* subject) {
   std::vector<In> clauses;
   while (accept("in")) {
     skip_newlines();
-    const Node* pattern = parse_top_pattern();
+    const Node* pattern = parse_whole_pattern();
     const Position position = token_.position;
     const Node* guard = nullptr;
     if (accept("if")) {
@@ -45,6 +56,28 @@ bool Parser::at_pattern_key() const {
   const std::string_view rest = lexer_.rest();
   const size_t closer = rest.find(token_.text);
   return closer != Name::npos && rest.substr(closer + 1).starts_with(':');
+}
+
+const Node* Parser::parse_whole_pattern() {
+  const Node* pattern = parse_top_pattern();
+  std::unordered_set<Name> bound;
+  check_bindings(*pattern, false, bound);
+  return pattern;
+}
+
+// Unless its name starts with '_', a variable is bound once, and not in an alternative.
+void Parser::check_bindings(const Node& pattern, bool in_alternative,
+                            std::unordered_set<Name>& bound) const {
+  const LocalVariable* variable = bound_variable(pattern);
+  if (variable != nullptr && !variable->local->name.starts_with('_')) {
+    if (in_alternative) fail(variable->position, "an alternative pattern cannot bind a variable");
+    if (!bound.insert(variable->local->name).second)
+      fail(variable->position, "the pattern binds this variable twice");
+  }
+  if (pattern.kind < Kind::BindPattern) return;  // a value
+  for_each_child(pattern, [&](const Node& child) {
+    check_bindings(child, in_alternative || pattern.is<AlternativePattern>(), bound);
+  });
 }
 
 // At the top, array and hash patterns need no brackets.
@@ -93,6 +126,7 @@ const Node* Parser::parse_primary_pattern() {
   const Node* value = beginless ? make<Nil>(position) : parse_literal_pattern();
   if (!at_any("..", "...")) return value;
   const bool exclusive = advance().text == "...";
+  skip_newlines();
   const Node* last = beginless || at_pattern() ? parse_literal_pattern() : make<Nil>(position);
   return make<Range>(position, value, last, exclusive);
 }

@@ -71,7 +71,10 @@ const Node* Parser::parse_keyword(bool allows_command) {
     const Node* encoding = make<Constant>(position, nullptr, "Encoding", true);
     return make<Constant>(position, encoding, magic_.binary ? "BINARY" : "UTF_8");
   }
-  if (accept("not")) return make_call(position, parse_parenthesized_value(), "!");
+  if (accept("not")) {
+    const bool is_call = at("(") && !token_.space_before;
+    return make_call(position, is_call ? parse_parenthesized_value() : parse_operand(), "!");
+  }
   fail_expecting("an expression");
 }
 
@@ -84,7 +87,7 @@ const Node* Parser::parse_punctuation() {
   if (at_any("\"", "'")) return parse_string();
   if (at("`")) return parse_quoted(position, 'x', '`');
   if (at(":")) return parse_symbol();
-  if (at("%")) return parse_percent_literal();
+  if (at_any("%", "%=")) return parse_percent_literal();
   if (at_character()) return parse_character();
   if (at_heredoc()) return parse_heredoc();
   if (at_any("/", "/=")) {

@@ -18,7 +18,8 @@ struct Parser::Quote {
   char close = '\0';
   Escapes escapes = Escapes::All;
   bool splits_words = false;
-  int depth = 0;  // of nested brackets
+  int depth = 0;                // of nested brackets
+  bool line_continues = false;  // the last line of a heredoc ended in a backslash
 
   bool interpolates() const { return escapes == Escapes::All || escapes == Escapes::Regexp; }
 };
@@ -103,9 +104,10 @@ const Node* Parser::parse_character() {
 
 const Node* Parser::parse_percent_literal() {
   const Position position = token_.position;
+  lexer_.seek(position.offset + 1);
   const char kind = continues_name(lexer_.peek()) ? lexer_.take() : 'Q';
   const char open = lexer_.take();
-  if (Name("QqWwIisrx").find(kind) == Name::npos || continues_name(open) || is_space(open)) {
+  if (Name("QqWwIisrx").find(kind) == Name::npos || continues_name(open) || open == '\0') {
     fail(position, "unknown kind of % literal");
   }
   return parse_quoted(position, kind, open);
@@ -199,7 +201,8 @@ std::vector<Parser::Piece> Parser::scan_heredoc_body(Quote quote, std::string_vi
     Piece indentation{.is_indentation = true};
     while (is_indent(lexer_.peek())) indentation.text += lexer_.take();
     const std::string_view line = lexer_.rest().substr(0, lexer_.rest().find('\n'));
-    if (line == terminator && (indented || indentation.text.empty())) {
+    const bool is_continuation = std::exchange(quote.line_continues, false);
+    if (line == terminator && !is_continuation && (indented || indentation.text.empty())) {
       lexer_.seek(lexer_.offset() + line.size());
       lexer_.take();
       return pieces;
@@ -248,7 +251,9 @@ bool Parser::scan_text(Quote& quote, std::vector<Piece>& pieces) {
     }
     if (c == quote.open) ++quote.depth;
     if (c == '\\' && quote.escapes != Quote::Escapes::None) {
+      quote.line_continues = is_heredoc && lexer_.peek() == '\n';
       scan_backslash(quote, text);
+      if (quote.line_continues) break;
     } else if (const Node* code =
                    c == '#' && quote.interpolates() ? scan_interpolation() : nullptr) {
       flush();

@@ -49,7 +49,7 @@ bool Parser::at_value() const {
                      "when");
     case Type::Punctuation:
       return at_any("(", "[", "{", "\"", "'", "`", "->", "-", "+", "!", "~", "::", "..", "...", "/",
-                    "/=", "%") ||
+                    "/=", "%", "%=") ||
              (at(":") && !is_space(lexer_.peek())) || at_character() || at_heredoc();
     default: return true;
   }

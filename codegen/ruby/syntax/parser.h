@@ -6,6 +6,7 @@
 
 #include <optional>
 #include <string>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -189,6 +190,9 @@ class Parser {
   // ---- parse_patterns.cpp
   const Node* parse_pattern_test(const Node* subject);
   const Node* parse_case_in(const Token& opener, const Node* subject);
+  const Node* parse_whole_pattern();
+  void check_bindings(const Node& pattern, bool in_alternative,
+                      std::unordered_set<Name>& bound) const;
   const Node* parse_top_pattern();
   const Node* parse_pattern();
   const Node* parse_primary_pattern();
