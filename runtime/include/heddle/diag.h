@@ -3,6 +3,7 @@
 #define HEDDLE_DIAG_H
 
 #include "heddle/base.h"
+#include "heddle/fiber.h"
 #include "heddle/thread.h"
 
 /// Fills `frames` with up to `capacity` return addresses of a thread, innermost first, and returns
@@ -11,6 +12,11 @@
 ///
 /// Thread: green. Safepoint: yes.
 HD_API size_t hd_backtrace(hd_thread thread, void** frames, size_t capacity);
+
+/// hd_backtrace for a suspended fiber of any thread. One that is running has none.
+///
+/// Thread: green. Safepoint: yes.
+HD_API size_t hd_fiber_backtrace(const hd_fiber* fiber, void** frames, size_t capacity);
 
 /// Describes every thread and what it waits for, a line each; a crowd that waits in the same way
 /// shares a line. Right after a wait has returned HD_DEADLOCK, this is the deadlock's report, and

@@ -81,7 +81,8 @@ enum {
 /// signal handlers. The runtime can be started again. A foreign call that is not waited for never
 /// returns to its caller; its OS thread, stack and record are kept, and it must not use the heap.
 ///
-/// Thread: host, outside any foreign call, after hd_start. Safepoint: no.
+/// Thread: host, outside any foreign call, after hd_start. Other host threads may be inside
+///         hd_enter, but in no other call. Safepoint: no.
 /// Failure: HD_TIMED_OUT if threads had to be dropped; the runtime is stopped all the same.
 ///          HD_INVALID if hd_start did not start it.
 HD_API hd_status hd_shutdown(hd_time deadline, uint32_t flags);
@@ -127,9 +128,9 @@ HD_API void hd_wake_token_release(void);
 
 /// Forks the process. The child (`*pid` is 0) has only the calling thread, as its main thread, with
 /// a scheduler, poller and collector of its own. There the other threads have ended, and their
-/// mutexes are free. The child must leave by exiting the process.
+/// mutexes are free. When the child's main thread ends, the process exits with status 0.
 ///
-/// Thread: green. Safepoint: yes. Failure: HD_SYSTEM_ERROR.
+/// Thread: green. Safepoint: yes. Failure: HD_SYSTEM_ERROR; always so with the os_thread back end.
 HD_API hd_status hd_fork(int* pid);
 
 #endif

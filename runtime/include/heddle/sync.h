@@ -74,7 +74,7 @@ HD_API hd_status hd_channel_send(hd_channel* channel, void* value, hd_time deadl
 ///
 /// Thread: any. Safepoint: yes. Ownership: nothing keeps alive what a host thread has received.
 /// Failure: HD_CLOSED once it is closed and empty; HD_TIMED_OUT, HD_INTERRUPTED, HD_DEADLOCK. No
-///          value is lost.
+///          value is lost: a waiter that is interrupted just as it is given one passes it on.
 HD_API hd_status hd_channel_receive(hd_channel* channel, void** value, hd_time deadline);
 
 /// Refuses further sends and wakes every waiter. Queued values can still be received.

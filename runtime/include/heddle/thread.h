@@ -115,6 +115,13 @@ typedef uint32_t hd_interrupts;
 /// Thread: any. Safepoint: no. Failure: HD_STALE, also if the thread has ended.
 HD_API hd_status hd_interrupt(hd_thread thread, hd_interrupts reasons);
 
+/// Sets the caller's one alarm, replacing any earlier one: at `deadline` it is interrupted with
+/// `reasons`. HD_FOREVER cancels it, as does the thread's end. It holds a wake token while it is
+/// set.
+///
+/// Thread: green. Safepoint: no. Failure: HD_NO_MEMORY.
+HD_API hd_status hd_interrupt_at(hd_time deadline, hd_interrupts reasons);
+
 /// Clears and returns those of the caller's pending interrupts, masked or not, that are in `which`.
 ///
 /// Thread: any. Safepoint: no.
