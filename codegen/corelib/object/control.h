@@ -49,6 +49,7 @@ struct FiberState {
   RecursionSet* recursion;
   Value thread;  // The Thread and the Fiber; corelib/thread sets them.
   Value fiber;
+  MissingReason missing_reason;  // Of the last call that went to a `method_missing`.
 };
 
 inline FiberState* fiber_state() { return static_cast<FiberState*>(hd_local()); }

@@ -47,6 +47,9 @@ Value new_errno_error(int number, const char* detail = nullptr);
 // "comparison of X with Y failed"
 [[noreturn]] void raise_comparison_failed(Value left, Value right);
 
+// "missing keyword: :a" or "unknown keywords: :a, :b", where `problem` is the first word.
+[[noreturn]] void raise_keyword_error(const char* problem, Args names);
+
 inline constexpr int kUnlimited = -1;
 [[noreturn]] void raise_arity(size_t given, int least, int most);
 inline void check_arity(size_t given, int least, int most) {
@@ -58,7 +61,7 @@ inline void check_arity(size_t given, int least, int most) {
 // Writes "file:line: warning: ..." to $stderr, unless $VERBOSE is nil.
 [[gnu::format(printf, 1, 2)]] void warn(const char* format, ...);
 
-// The String that ruby prints for an uncaught exception.
+// The String that ruby prints for an uncaught exception; it ends with a newline.
 Value error_report(Value exception);
 // Writes to $stderr.
 void write_error(std::string_view text);

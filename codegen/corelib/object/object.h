@@ -7,6 +7,7 @@
 namespace rb {
 
 struct Class;
+struct IvarCell;
 struct SymbolTable;
 
 // The start of every Ruby object in the heap.
@@ -25,7 +26,7 @@ struct HeapObject {
 // followed by its class's `slot_count` inline slots, each kUndef until it is assigned.
 // A built-in type that derives from HeapObject alone keeps its variables in a slower side table.
 struct Object : HeapObject {
-  SymbolTable* more_ivars;  // The variables that have no slot; usually null.
+  IvarCell* more_ivars;  // The variables that have no slot; usually null.
 
   Value* slots() { return reinterpret_cast<Value*>(this + 1); }
 };
@@ -52,6 +53,7 @@ struct FixedList {
   T* end() { return begin() + size; }
 };
 
+struct RecordLayout;
 struct WeakList;
 struct SuperResolution;
 
@@ -74,12 +76,14 @@ struct Class : Object {
   SymbolTable* constants;
   SymbolTable* class_variables;
   SuperResolution* super_resolutions;
-  WeakList* dependents;  // Direct subclasses, and whatever mixes it in.
-  Value name;            // A symbol with the full path, or nil.
-  Value attached;        // Of a singleton class: its one instance.
+  WeakList* dependents;               // Direct subclasses, and whatever mixes it in.
+  Value name;                         // A symbol with the full path, or nil.
+  Value attached;                     // Of a singleton class: its one instance.
+  const RecordLayout* record_layout;  // The members of a Struct or Data class.
   // What a bare `private` or `module_function` has set for the body that is running.
   Visibility default_visibility;
   bool defines_module_functions;
+  bool has_side_ivars;  // Some instance has had variables in the side table.
 };
 
 // All of these exist before any area's start-up function runs; the areas add the methods.

@@ -1,0 +1,32 @@
+#include "corelib/kernel/boot.h"
+
+#include "corelib/kernel/kernel.h"
+
+namespace rb {
+namespace {
+
+void init_kernel() {
+  init_object();
+  init_module();
+  init_module_variables();
+  init_method_lists();
+  init_method_objects();
+  init_proc();
+  init_special_constants();
+  init_comparable();
+  init_exception();
+  init_exception_details();
+  init_flow();
+  init_output();
+  init_features();
+  init_program();
+}
+
+}  // namespace
+
+void boot() {
+  init_object_model();
+  init_kernel();
+}
+
+}  // namespace rb
