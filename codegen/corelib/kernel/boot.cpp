@@ -27,6 +27,8 @@ void init_kernel() {
 void boot() {
   init_object_model();
   init_kernel();
+  init_thread();
+  init_memory();
 }
 
 }  // namespace rb

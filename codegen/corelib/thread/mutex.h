@@ -19,6 +19,9 @@ extern Class* cMutex;
 void mutex_lock(Mutex* mutex);
 void mutex_unlock(Mutex* mutex);
 
+// Mutex#sleep, which a signal of `condition` also ends. The result is nil after a timeout.
+Value mutex_wait(Mutex* mutex, hd_condition* condition, Value interval);
+
 bool mutex_try_lock(Mutex* mutex);
 inline bool mutex_is_owned(const Mutex* mutex) { return load(mutex->owner) == fiber_state(); }
 inline bool mutex_is_locked(const Mutex* mutex) { return hd_mutex_owner(&mutex->lock) != 0; }

@@ -47,7 +47,8 @@ struct Thread : Object {
   PendingInterrupt* last_pending;
   const InterruptMask* masks;
   Timer* timers;
-  uint64_t wakeups;  // Counts calls of Thread#wakeup by other threads.
+  hd_time redelivery;  // When to look at `pending` again unprompted, or 0.
+  uint64_t wakeups;    // Counts calls of Thread#wakeup by other threads.
 
   // Any thread writes these.
   ThreadGroup* group;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "corelib/thread/thread.h"
+#include "heddle/sync.h"
 
 namespace rb {
 

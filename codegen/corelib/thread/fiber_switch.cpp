@@ -1,0 +1,200 @@
+#include "corelib/thread/fiber_switch.h"
+
+#include <utility>
+
+#include "corelib/array/array.h"
+#include "corelib/object/error.h"
+
+namespace rb {
+
+Class* cFiber;
+
+namespace {
+
+constexpr size_t kFiberStackSize = size_t{512} << 10;
+
+// Several arguments travel as an Array.
+Value pack(Args args) {
+  if (args.size() > 1) return array_from(args);
+  return args.empty() ? kNil : args[0];
+}
+
+[[noreturn]] void throw_here(Value payload) {
+  if (is_exception(payload)) raise(payload);
+  unwind(payload);
+}
+
+void mark_running(Thread* thread, Fiber* fiber) {
+  fiber->status = FiberStatus::kResumed;
+  fiber->is_yielding = false;
+  fiber->resumed = nullptr;
+  store(thread, thread->running_fiber, fiber);
+}
+
+Fiber* innermost_resumed(Fiber* fiber) {
+  while (fiber->resumed != nullptr) fiber = fiber->resumed;
+  return fiber;
+}
+
+void* run_fiber(void*) {
+  Fiber* fiber = as<Fiber>(fiber_state()->fiber);
+  mark_running(fiber->thread, fiber);
+  const Outcome outcome = protect([fiber] {
+    Proc* body = std::exchange(fiber->body, nullptr);
+    return call_proc(body, SavedArgs::restore(std::exchange(fiber->arguments, nullptr)));
+  });
+  fiber->status = FiberStatus::kTerminated;
+  Fiber* next = std::exchange(fiber->resumer, nullptr);
+  if (next == nullptr) next = innermost_resumed(fiber->thread->root_fiber);
+  hd_fiber_set_successor(next->stack);
+  if (!outcome.unwound) return outcome.value.as_heap();
+  if (outcome.value != fiber) store(next, next->thrown, outcome.value);
+  return nullptr;
+}
+
+[[noreturn]] void raise_no_stack() {
+  raise(eFiberError, "can't allocate machine stack to fiber: Cannot allocate memory");
+}
+
+// Does all that may fail before the first switch to `target`.
+[[gnu::noinline]] void prepare_to_start(Fiber* target, Fiber* current, Args args) {
+  store(target, target->arguments, SavedArgs::save(args));
+  if (current->stack == nullptr) store(current, current->stack, hd_fiber_current());
+  auto* state = allocate_record<FiberState>();
+  state->thread = target->thread;
+  state->fiber = target;
+  hd_fiber_options options{};
+  options.size = sizeof(options);
+  options.stack_size = kFiberStackSize;
+  options.local = state;
+  store(target, target->stack, hd_fiber_create(&options, run_fiber));
+  if (current->stack == nullptr || target->stack == nullptr) raise_no_stack();
+}
+
+// The value to pass to `target`, which can be switched to after this.
+Value prepare(Fiber* target, Fiber* current, Args args) {
+  if (target->thread != current->thread) [[unlikely]] {
+    raise(eFiberError, target->thread ? "fiber called across threads" : "uninitialized fiber");
+  }
+  if (target->status != FiberStatus::kCreated) [[likely]]
+    return pack(args);
+  prepare_to_start(target, current, args);
+  return kNil;
+}
+
+// Returns what `current` is next given, or unwinds with what it is next thrown.
+Value switch_to(Fiber* target, Fiber* current, Value value) {
+  current->status = FiberStatus::kSuspended;
+  void* received = nullptr;
+  const hd_status status = hd_fiber_transfer(target->stack, value.as_heap(), &received);
+  mark_running(current->thread, current);
+  if (status != HD_OK) [[unlikely]] {
+    target->resumer = nullptr;
+    raise_no_stack();
+  }
+  if (!current->thrown.is_nil()) [[unlikely]]
+    throw_here(std::exchange(current->thrown, kNil));
+  return static_cast<HeapObject*>(received);
+}
+
+void check_resumable(const Fiber* fiber, const Fiber* current) {
+  if (fiber->is_yielding) [[likely]]
+    return;
+  const char* kind = nullptr;
+  if (fiber->status == FiberStatus::kTerminated) {
+    kind = "a terminated fiber";
+  } else if (fiber == current) {
+    kind = "the current fiber";
+  } else if (fiber->resumer != nullptr) {
+    kind = "a resumed fiber (double resume)";
+  } else if (fiber->resumed != nullptr) {
+    kind = "a resuming fiber";
+  } else if (fiber->status != FiberStatus::kCreated) {
+    kind = "a transferring fiber";
+  }
+  if (kind != nullptr) raise(eFiberError, "attempt to resume %s", kind);
+}
+
+Value resume_prepared(Fiber* fiber, Fiber* current, Value value) {
+  store(fiber, fiber->resumer, current);
+  store(current, current->resumed, fiber);
+  return switch_to(fiber, current, value);
+}
+
+// A fiber that is inside `resume` gets the payload by way of the fibers that it resumed.
+Value throw_into(Fiber* fiber, Value payload) {
+  Fiber* current = current_fiber();
+  if (fiber->status == FiberStatus::kCreated) {
+    raise(eFiberError, "cannot raise exception on unborn fiber");
+  }
+  if (fiber->status == FiberStatus::kTerminated) check_resumable(fiber, current);
+  prepare(fiber, current, {});
+  Fiber* target = innermost_resumed(fiber);
+  if (target == current) throw_here(payload);
+  store(target, target->thrown, payload);
+  return target->is_yielding ? resume_prepared(target, current, kNil)
+                             : switch_to(target, current, kNil);
+}
+
+}  // namespace
+
+Fiber* make_root_fiber(Thread* thread) {
+  Fiber* root = allocate<Fiber>(cFiber);
+  root->thread = thread;
+  root->status = FiberStatus::kResumed;
+  root->is_blocking = true;
+  compare_and_store(thread, thread->root_fiber, nullptr, root);
+  return load(thread->root_fiber);
+}
+
+void initialize_fiber(Fiber* fiber, Proc* body, Value storage) {
+  fiber->origin = body->signature;
+  store(fiber, fiber->body, body);
+  store(fiber, fiber->storage, storage);
+  store(fiber, fiber->thread, current_thread());
+}
+
+Fiber* new_fiber(Proc* body) {
+  Fiber* fiber = allocate<Fiber>(cFiber);
+  fiber->is_blocking = true;
+  initialize_fiber(fiber, body, current_fiber_storage());
+  return fiber;
+}
+
+Value fiber_resume(Fiber* fiber, Args args) {
+  Fiber* current = current_fiber();
+  check_resumable(fiber, current);
+  return resume_prepared(fiber, current, prepare(fiber, current, args));
+}
+
+Value fiber_yield(Args args) {
+  Fiber* current = current_fiber();
+  if (current->resumer == nullptr) raise(eFiberError, "attempt to yield on a not resumed fiber");
+  const Value value = pack(args);
+  current->is_yielding = true;
+  return switch_to(std::exchange(current->resumer, nullptr), current, value);
+}
+
+Value fiber_transfer(Fiber* fiber, Args args) {
+  if (fiber->resumed != nullptr) raise(eFiberError, "attempt to transfer to a resuming fiber");
+  if (fiber->is_yielding) raise(eFiberError, "attempt to transfer to a yielding fiber");
+  Fiber* current = current_fiber();
+  const Value value = prepare(fiber, current, args);
+  if (fiber->status == FiberStatus::kTerminated) raise(eFiberError, "dead fiber called");
+  return fiber == current ? value : switch_to(fiber, current, value);
+}
+
+Value fiber_raise(Fiber* fiber, Value exception) { return throw_into(fiber, exception); }
+
+void fiber_kill(Fiber* fiber) {
+  if (fiber->is_killed || fiber->status == FiberStatus::kTerminated) return;
+  if (fiber->status == FiberStatus::kCreated) {
+    fiber->status = FiberStatus::kTerminated;
+    return;
+  }
+  prepare(fiber, current_fiber(), {});
+  fiber->is_killed = true;
+  throw_into(fiber, fiber);
+}
+
+}  // namespace rb

@@ -1,0 +1,33 @@
+// Interrupts: exceptions and kills that one thread sends to another, and when they arrive.
+//
+// The sender appends to the target's queue and then interrupts it in the runtime. The target looks
+// at the queue in its poll handler, and whenever a wait is interrupted; it unwinds with the oldest
+// entry that its masks let through. A kill unwinds with the Thread itself as the payload.
+#pragma once
+
+#include "corelib/thread/thread.h"
+
+namespace rb {
+
+// What the thread is doing; the mask :on_blocking tells them apart.
+enum class Occasion : uint8_t { kRunning, kBlocking };
+
+// Acts on every reason for which the calling thread has been interrupted. It may raise.
+void handle_interrupts(Occasion occasion);
+
+// The exception of Thread#raise and Fiber#raise. Its cause is settled here, so that it does not
+// become the receiver's `$!`.
+Value exception_to_send(Args args, Value default_cause = fiber_state()->error);
+
+// Queues an exception for the calling thread, and does not deliver it yet.
+void queue_own_exception(Value exception);
+// Takes it off the queue, unless it has been delivered or a mask is holding it back.
+void withdraw_own_exception(Value exception);
+// Drops the calling thread's queue and its timers.
+void discard_interrupts();
+
+// Thread#kill, which does nothing to a thread that is being killed; the second form does.
+void kill_thread(Thread* thread);
+void kill_thread_again(Thread* thread);
+
+}  // namespace rb

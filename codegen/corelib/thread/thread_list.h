@@ -1,0 +1,21 @@
+// The list of living threads. It has a shard per worker, so that starting and ending threads on
+// different workers share no lock.
+#pragma once
+
+#include "corelib/array/array.h"
+#include "corelib/thread/thread.h"
+
+namespace rb {
+
+void init_thread_list();
+
+// Neither is a safepoint.
+void list_thread(Thread* thread);
+void unlist_thread(Thread* thread);
+
+// The listed threads, oldest first. Some may have ended without running.
+Array* listed_threads();
+// Thread.list
+Array* living_threads();
+
+}  // namespace rb
