@@ -21,8 +21,7 @@ inline void become_multithreaded() {
 class WriteLock {
  public:
   explicit WriteLock(uint8_t& word) : word_(is_multithreaded() ? &word : nullptr) {
-    // seq_cst: array_store writes a slot and then reads this word, without taking the lock.
-    if (word_ != nullptr && __atomic_exchange_n(word_, 1, __ATOMIC_SEQ_CST) != 0) acquire(word);
+    if (word_ != nullptr && __atomic_exchange_n(word_, 1, __ATOMIC_ACQUIRE) != 0) acquire(word);
   }
   ~WriteLock() {
     if (word_ != nullptr) __atomic_store_n(word_, 0, __ATOMIC_RELEASE);

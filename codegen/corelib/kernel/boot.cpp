@@ -27,6 +27,11 @@ void init_kernel() {
 void boot() {
   init_object_model();
   init_kernel();
+  init_enumerable();
+  init_array();
+  init_hash();
+  init_range();
+  init_set();
   init_thread();
   init_memory();
 }

@@ -1,0 +1,44 @@
+// Operations on an Array's storage that only the collection classes need.
+#pragma once
+
+#include "corelib/array/array.h"
+
+namespace rb {
+
+// An empty instance of Array or of a subclass.
+Array* allocate_array(Class* klass, size_t capacity);
+
+void array_grow_and_append(Array* array, Value value);
+// array_push for an array that is being built, and that no Ruby code has seen yet.
+inline void array_append(Array* array, Value value) {
+  ArrayBuffer* buffer = array->buffer;
+  const Extent extent = buffer->get_extent();
+  if (extent.first + extent.size == buffer->capacity) [[unlikely]] {
+    return array_grow_and_append(array, value);
+  }
+  store(nullptr, buffer->slots()[extent.first + extent.size], value);
+  buffer->set_extent(extent.first, extent.size + 1);
+}
+
+// The slots of such an array, for rearranging in place. Stores still need the barrier.
+inline Value* unshared_slots(Array* array) { return const_cast<Value*>(array->elements().values); }
+
+// Replaces all the elements. `values` must not lie in the array.
+inline void array_assign(Array* array, Args values) {
+  array_splice(array, 0, Array::kMaxSize, values);
+}
+
+// Removes the element at `index` and returns it, or kUndef if there is none.
+Value array_remove(Array* array, size_t index);
+// Removes up to `count` elements from `start` on, or from the end, and returns them.
+Array* array_extract(Array* array, size_t start, size_t count);
+Array* array_extract_last(Array* array, size_t count);
+
+// Sets the elements in [start, start + count) to `value`, extending the array if need be.
+void array_fill(Array* array, size_t start, size_t count, Value value);
+void array_reverse(Array* array);
+
+// Raises ArgumentError unless an array can have `size` elements.
+size_t checked_array_size(int64_t size);
+
+}  // namespace rb

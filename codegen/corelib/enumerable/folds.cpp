@@ -1,0 +1,139 @@
+// The methods that reduce the elements to one value: inject, sum, and those that build a Hash.
+#include <cmath>
+
+#include "corelib/enumerable/order.h"
+#include "corelib/enumerable/traverse.h"
+#include "corelib/hash/methods.h"
+#include "corelib/numeric/arithmetic.h"
+#include "corelib/range/methods.h"
+
+namespace rb {
+namespace {
+
+template <class Combine>
+Value fold(Value self, Value total, const Combine& combine) {
+  each_element(
+      self, [&](Value element) { total = total.is_undef() ? element : combine(total, element); });
+  return total.is_undef() ? kNil : total;
+}
+
+Value inject(Value self, Args args, Block block) {
+  check_arity(args.size(), block ? 0 : 1, 2);
+  if (block && args.size() < 2) return fold(self, args.empty() ? kUndef : args[0], block);
+  const Value initial = args.size() == 2 ? args[0] : kUndef;
+  const Value operation = to_symbol(args[args.size() - 1]);
+  if (operation == "+"_sym) return fold(self, initial, add_values);
+  return fold(self, initial, [&](Value total, Value element) {
+    return public_send_args(total, operation, Args(&element, 1));
+  });
+}
+
+// Adds exactly while it has only Integers, with Kahan-Babuska compensation from the first Float on,
+// and with `+` from the first thing that is no number.
+class Summation {
+ public:
+  explicit Summation(Value initial) : total_(initial) {}
+
+  void add(Value term) {
+    if (compensating_) {
+      if (is_number(term)) return add_float(to_double(term));
+      total_ = result();
+      compensating_ = false;
+    } else if (total_.is_fixnum() && term.is_fixnum()) {
+      total_ = integer_new(total_.as_fixnum() + term.as_fixnum());
+      return;
+    } else if (is_float(term) && is_number(total_)) {
+      compensating_ = true;
+      sum_ = to_double(total_);
+      error_ = 0;
+      return add_float(float_value(term));
+    }
+    total_ = add_values(total_, term);
+  }
+
+  Value result() const { return compensating_ ? float_new(sum_ + error_) : total_; }
+
+ private:
+  void add_float(double term) {
+    const double next = sum_ + term;
+    if (std::isfinite(next)) {
+      error_ += std::fabs(sum_) >= std::fabs(term) ? (sum_ - next) + term : (term - next) + sum_;
+    }
+    sum_ = next;
+  }
+
+  Value total_;
+  bool compensating_ = false;
+  double sum_ = 0;
+  double error_ = 0;
+};
+
+template <class Self>
+Value sum(Self self, Optional initial, Block block) {
+  const Value start = initial.value_or(fixnum(0));
+  if (!block && is<Range>(self) && is_integer(start)) {
+    const Value total = range_integer_sum(as<Range>(self));
+    if (!total.is_undef()) return integer_add(start, total);
+  }
+  Summation summation(start);
+  each_element(self, [&](Value element) { summation.add(block ? block(element) : element); });
+  return summation.result();
+}
+
+Hash* tally(Value self, Optional existing) {
+  Hash* counts = existing.given() ? to_hash(*existing) : new_hash();
+  check_frozen(counts);
+  each_element(self, [&](Value element) { hash_increment(counts, element); });
+  return counts;
+}
+
+Hash* group_by(Value self, Block block) {
+  Hash* groups = new_hash();
+  each_element(self, [&](Element element) {
+    const Value key = yield_packed(block, element);
+    const Value group = hash_lookup(groups, key);
+    if (group.is_undef()) {
+      hash_set(groups, key, array_of(element.value));
+    } else {
+      array_append(as<Array>(group), element);
+    }
+  });
+  return groups;
+}
+
+Hash* to_h(Value self, Args args, Block block) {
+  Hash* hash = new_hash(expected_size(self));
+  const auto add = [&](Element element) {
+    hash_store_pair(hash, block ? yield_spread(block, element) : element.value);
+    return true;
+  };
+  traverse(self, add, args);
+  return hash;
+}
+
+Hash* array_to_h(Array* self, Block block) {
+  Hash* hash = new_hash(self->size());
+  int64_t index = 0;
+  array_each(self, [&](Value element) {
+    if (block) {
+      const bool apart = block.proc->is_lambda && proc_arity(block.proc) > 1 && is<Array>(element);
+      element = apart ? block.call(as<Array>(element)->elements()) : block(element);
+    }
+    hash_store_pair(hash, element, index++);
+  });
+  return hash;
+}
+
+}  // namespace
+
+void define_enumerable_folds() {
+  def(mEnumerable, {"inject", "reduce"}, inject);
+  def(mEnumerable, "sum", sum<Value>);
+  def(cArray, "sum", sum<Array*>);
+  def(mEnumerable, "tally", tally);
+  def_iterator<receiver_size>(mEnumerable, "group_by", group_by);
+  def(mEnumerable, "to_h", to_h);
+  def(cArray, "to_h", array_to_h);
+}
+
+}  // namespace rb
