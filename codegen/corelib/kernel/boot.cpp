@@ -19,6 +19,11 @@ void init_kernel() {
   init_flow();
   init_output();
   init_features();
+  init_pretty_print();
+  init_struct();
+  init_data();
+  init_env();
+  init_small_libraries();
   init_program();
 }
 

@@ -23,6 +23,7 @@ void init_struct();
 void init_data();
 void init_env();
 void init_features();
+void init_small_libraries();
 void init_program();
 
 inline Args args_of(const ValueBuffer& values) { return {values.data(), values.size()}; }

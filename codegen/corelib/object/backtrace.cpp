@@ -121,6 +121,11 @@ void register_native_frame(const Method* method) {
     native_methods = new std::vector<NativeMethod>;
     native_methods->reserve(kExpectedCount);
   }
+  // Struct.new and Data.define add methods to classes that may be collected.
+  if (method->owner->is_singleton && is<Class>(method->owner->attached) &&
+      as<Class>(method->owner->attached)->record_layout != nullptr) {
+    return;
+  }
   native_methods->push_back({method->function, method->entry, method->owner, method->name});
 }
 
