@@ -36,9 +36,17 @@ struct Program {
   std::unique_ptr<llvm::Module> module;
 };
 
+/// When `run`, which first compiles everything quickly, compiles hot code again with optimisation.
+enum class Tiering {
+  kBackground,  ///< On another OS thread, while the program goes on.
+  kEager,       ///< After a few calls or iterations, while the thread that made them waits.
+  kOff,         ///< Never.
+};
+
 struct Options {
   /// False leaves out every poll, so that a thread runs until it blocks.
   bool polls = true;
+  Tiering tiering = Tiering::kBackground;
 };
 
 /// Why a program could not be compiled, linked or written; what() is ready to show.

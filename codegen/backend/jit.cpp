@@ -1,0 +1,165 @@
+// Runs a program in this process: all of it as quick code at first, and hot code optimised later.
+//
+// Once main has started, only the optimiser's thread uses LLVM, so no green thread runs it on its
+// small stack or waits for it.
+#include <llvm/ExecutionEngine/Orc/IndirectionUtils.h>
+#include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#if __has_include(<llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>)
+#include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
+#endif
+#include <pthread.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <deque>
+
+#include "backend/errors.h"
+#include "backend/object_code.h"
+#include "backend/optimizer_queue.h"
+#include "backend/tiers.h"
+#include "corelib/object/line_table.h"
+#include "heddle/llvm/orc.h"
+
+namespace heddle::backend {
+
+using namespace llvm;
+
+namespace {
+
+using MainFunction = int(int argc, char** argv);
+
+// Generated code and pthread_atfork reach the process's one queue through this.
+OptimizerQueue* optimizer_queue = nullptr;
+
+void* tick(uint32_t site) { return optimizer_queue->tick(site); }
+
+SafepointOptions safepoint_options(const Options& options) {
+  SafepointOptions safepoints = jit_safepoint_options();
+  safepoints.polls = options.polls;
+  return safepoints;
+}
+
+Module& prepared(Module& module, const Pipeline& pipeline) {
+  pipeline.prepare(module);
+  return module;
+}
+
+std::vector<std::optional<uint32_t>> parents_of(const std::vector<Site>& sites) {
+  std::vector<std::optional<uint32_t>> parents;
+  parents.reserve(sites.size());
+  for (const Site& site : sites) parents.push_back(site.parent);
+  return parents;
+}
+
+class Jit {
+ public:
+  Jit(Program program, const Options& options)
+      : program_(std::move(program)),
+        safepoints_(safepoint_options(options)),
+        quick_pipeline_(Destination::kThisProcess, Effort::kQuick, safepoints_),
+        tiers_(prepared(*program_.module, quick_pipeline_)),
+        queue_(parents_of(tiers_.sites()), options.tiering,
+               [this](uint32_t site) { return optimize_or_exit(site); }),
+        session_(check(orc::LLJITBuilder().setPlatformSetUp(orc::setUpInactivePlatform).create())),
+        stubs_(orc::createLocalIndirectStubsManagerBuilder(session_->getTargetTriple())()) {}
+
+  OptimizerQueue& queue() { return queue_; }
+
+  MainFunction* load_quick_code() {
+    constexpr auto kFunction = JITSymbolFlags::Exported | JITSymbolFlags::Callable;
+    orc::IndirectStubsManager::StubInitsMap stubs;
+    for (const Site& site : tiers_.sites()) {
+      stubs[site.function->getName()] = {orc::ExecutorAddr(), JITSymbolFlags(kFunction)};
+    }
+    check(stubs_->createStubs(stubs));
+    orc::SymbolMap symbols;
+    symbols[session_->mangleAndIntern(kTickFunction)] = {orc::ExecutorAddr::fromPtr(&tick),
+                                                         JITSymbolFlags(kFunction)};
+    for (const StringRef name : stubs.keys()) {
+      symbols[session_->mangleAndIntern(name)] = stubs_->findStub(name, false);
+    }
+    check(session_->getMainJITDylib().define(orc::absoluteSymbols(std::move(symbols))));
+
+    quick_module_ = tiers_.make_quick_module();
+    load(*quick_module_, quick_pipeline_);
+    for (const Site& site : tiers_.sites()) {
+      if (site.loop_head == nullptr) redirect(site, address_of(Tiers::quick_name(*site.function)));
+    }
+    return address_of("main").toPtr<MainFunction*>();
+  }
+
+ private:
+  orc::ExecutorAddr address_of(StringRef name) { return check(session_->lookup(name)); }
+
+  void redirect(const Site& site, orc::ExecutorAddr code) {
+    check(stubs_->updatePointer(site.function->getName(), code));
+  }
+
+  void load(Module& module, const Pipeline& pipeline) {
+    pipeline.optimize(module);
+    ObjectCode code = generate_code(module, pipeline);
+    check(session_->addObjectFile(std::move(code.object)));
+    line_tables_.push_back(std::move(code.line_table));
+    rb::rb_add_line_table(address_of(code.code_symbol).toPtr<const void*>(),
+                          reinterpret_cast<const rb::LineTable*>(line_tables_.back().data()));
+  }
+
+  void* optimize(uint32_t index) {
+    if (!full_pipeline_) {
+      full_pipeline_.emplace(Destination::kThisProcess, Effort::kFull, safepoints_);
+    }
+    load(*tiers_.make_hot_module(index, [&](uint32_t site) { return queue_.ticks(site); }),
+         *full_pipeline_);
+    const orc::ExecutorAddr code = address_of(tiers_.hot_name(index));
+    const Site& site = tiers_.sites()[index];
+    if (site.loop_head == nullptr) redirect(site, code);
+    return code.toPtr<void*>();
+  }
+
+  void* optimize_or_exit(uint32_t index) {
+    try {
+      return optimize(index);
+    } catch (const Error& error) {
+      std::fprintf(stderr, "heddle: cannot optimise %s: %s\n", tiers_.hot_name(index).c_str(),
+                   error.what());
+      std::_Exit(EXIT_FAILURE);
+    }
+  }
+
+  Program program_;
+  SafepointOptions safepoints_;
+  Pipeline quick_pipeline_;
+  std::optional<Pipeline> full_pipeline_;
+  Tiers tiers_;
+  OptimizerQueue queue_;
+  std::unique_ptr<orc::LLJIT> session_;
+  std::unique_ptr<orc::IndirectStubsManager> stubs_;
+  std::unique_ptr<Module> quick_module_;  // Kept because freeing it would delay the start.
+  std::deque<std::vector<uint32_t>> line_tables_;
+};
+
+// LLVM's static destructors must not run while the optimiser's thread may.
+[[noreturn]] void exit_at_once(int status, void* /*unused*/ = nullptr) {
+  std::fflush(nullptr);
+  std::_Exit(status);
+}
+
+}  // namespace
+
+void run(Program program, const std::vector<std::string>& arguments, const Options& options) {
+  Jit jit(std::move(program), options);
+  MainFunction* main_function = jit.load_quick_code();
+  optimizer_queue = &jit.queue();
+  pthread_atfork([] { optimizer_queue->before_fork(); }, [] { optimizer_queue->after_fork(false); },
+                 [] { optimizer_queue->after_fork(true); });
+  on_exit(exit_at_once, nullptr);
+
+  std::vector<std::string> strings = arguments;
+  std::vector<char*> argv;
+  argv.reserve(strings.size() + 1);
+  for (std::string& string : strings) argv.push_back(string.data());
+  argv.push_back(nullptr);
+  exit_at_once(main_function(static_cast<int>(strings.size()), argv.data()));
+}
+
+}  // namespace heddle::backend

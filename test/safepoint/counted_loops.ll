@@ -1,0 +1,131 @@
+; Short loops have no poll; long counted ones poll between strips.
+; RUN: %opt -passes=heddle-safepoints %s | FileCheck %s --implicit-check-not='call void @hd_poll_slow'
+; RUN: %opt -passes=heddle-safepoints -pass-remarks=heddle-safepoints -o %t %s 2>&1 | FileCheck %s --check-prefix=REMARK
+
+declare void @work() nocallback
+
+; CHECK-LABEL: define void @hundred(
+; REMARK: no poll: the loop runs at most 100 times
+define void @hundred(ptr %p) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [0, %entry], [%next, %loop]
+  store volatile i64 %i, ptr %p
+  %next = add i64 %i, 1
+  %more = icmp ult i64 %next, 100
+  br i1 %more, label %loop, label %exit
+exit:
+  ret void
+}
+
+; A count that fits in 32 bits still takes seconds.
+; CHECK-LABEL: define i32 @counted(
+; CHECK: strip:
+; CHECK: %strip.left = phi i64
+; CHECK: loop:
+; CHECK-NOT: asm
+; CHECK: br i1 %{{.*}}, label %loop, label %strip.end
+; CHECK: strip.poll:
+; CHECK: call void @hd_poll_slow
+; REMARK: strip-mined: the loop polls once in 8192 iterations
+; REMARK: poll: the loop may run long
+define i32 @counted(ptr %p, i32 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [0, %entry], [%next, %loop]
+  store volatile i32 %i, ptr %p
+  %next = add i32 %i, 1
+  %more = icmp ne i32 %next, %n
+  br i1 %more, label %loop, label %exit
+exit:
+  ret i32 %next
+}
+
+; Each loop is short alone, but their product is not.
+; CHECK-LABEL: define void @short_in_short(
+; CHECK: outer:
+; CHECK: call void @hd_poll_slow
+; CHECK: inner:
+define void @short_in_short(ptr %p) {
+entry:
+  br label %outer
+outer:
+  %i = phi i64 [0, %entry], [%i.next, %next]
+  br label %inner
+inner:
+  %j = phi i64 [0, %outer], [%j.next, %inner]
+  store volatile i64 %j, ptr %p
+  %j.next = add i64 %j, 1
+  %j.more = icmp ult i64 %j.next, 1000
+  br i1 %j.more, label %inner, label %next
+next:
+  %i.next = add i64 %i, 1
+  %i.more = icmp ult i64 %i.next, 1000
+  br i1 %i.more, label %outer, label %exit
+exit:
+  ret void
+}
+
+; The inner loop may end within one strip, so a poll between strips would not serve the outer one.
+; CHECK-LABEL: define void @around_strips(
+; CHECK: strip:
+; CHECK: call void @hd_poll_slow
+; CHECK: inner:
+define void @around_strips(ptr %p, i64 %n) {
+entry:
+  br label %outer
+outer:
+  br label %inner
+inner:
+  %j = phi i64 [0, %outer], [%j.next, %inner]
+  store volatile i64 %j, ptr %p
+  %j.next = add i64 %j, 1
+  %j.more = icmp ne i64 %j.next, %n
+  br i1 %j.more, label %inner, label %next
+next:
+  br label %outer
+}
+
+; Nothing bounds the time of a call.
+; CHECK-LABEL: define void @few_calls(
+; CHECK-NOT: strip
+; CHECK: call void @hd_poll_slow
+define void @few_calls() {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [0, %entry], [%next, %loop]
+  call void @work()
+  %next = add i64 %i, 1
+  %more = icmp ult i64 %next, 100
+  br i1 %more, label %loop, label %exit
+exit:
+  ret void
+}
+
+; A cycle inside a short loop is not excused with it.
+; CHECK-LABEL: define void @irreducible_inside(
+; CHECK: loop:
+; CHECK: call void @hd_poll_slow
+; CHECK: {{^}}a:
+; CHECK: call void @hd_poll_slow
+define void @irreducible_inside(ptr %flag, i1 %side) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [0, %entry], [%next, %latch]
+  br i1 %side, label %a, label %b
+a:
+  br label %b
+b:
+  %c = load volatile i1, ptr %flag
+  br i1 %c, label %a, label %latch
+latch:
+  %next = add i64 %i, 1
+  %more = icmp ult i64 %next, 4
+  br i1 %more, label %loop, label %exit
+exit:
+  ret void
+}
