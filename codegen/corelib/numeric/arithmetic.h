@@ -32,11 +32,4 @@ Value coerce_and_send(Value left, Value name, Value right);
 Value convert_to_integer(Value value);
 double convert_to_float(Value value);
 
-// Numeric#step and Range#step: first, first + step, ... as far as `last`, which may be nil. If any
-// of the three is a Float, the values are Floats, computed so that errors do not add up.
-void step_numbers(Value first, Value last, Value step, bool exclusive,
-                  FunctionRef<void(Value)> visit);
-// How many values that gives: an Integer, or infinity.
-Value count_steps(Value first, Value last, Value step, bool exclusive);
-
 }  // namespace rb

@@ -43,6 +43,7 @@ class StringBuilder {
     return data_ + size_ - count;
   }
   void truncate(size_t size) { size_ = size; }
+  void upcase_ascii() { std::transform(data_, data_ + size_, data_, ascii::to_upper); }
 
   size_t size() const { return size_; }
   // Valid until the next change, and no longer than the builder.

@@ -66,6 +66,13 @@ struct Text {
                             : advance_multibyte(offset, count);
   }
 
+  bool starts_with(std::string_view prefix) const {
+    return bytes.starts_with(prefix) && is_boundary(prefix.size());
+  }
+  bool ends_with(std::string_view suffix) const {
+    return bytes.ends_with(suffix) && is_boundary(size() - suffix.size());
+  }
+
   // The first match at or after `from`, or the last at or before it, that starts on a character.
   size_t find(std::string_view needle, size_t from = 0) const;
   size_t rfind(std::string_view needle, size_t from = kNotFound) const;
