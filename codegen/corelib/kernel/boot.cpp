@@ -32,6 +32,11 @@ void init_kernel() {
 void boot() {
   init_object_model();
   init_kernel();
+  init_string();
+  init_symbol();
+  init_regexp();
+  init_numeric();
+  init_time();
   init_enumerable();
   init_array();
   init_hash();
