@@ -49,8 +49,8 @@ MethodObject* look_up(Value receiver, Class* klass, Value argument, bool only_pu
                        module_name(klass));
     }
     if (!responds_by_default(receiver, name, !only_public)) {
-      raise_name_error(receiver, name, "undefined method '%s' for %s", symbol_cstr(name),
-                       describe_receiver(receiver));
+      raise_name_error(receiver, name, "undefined method '%s' for class '%s'", symbol_cstr(name),
+                       module_name(klass));
     }
     return new_method_object(missing_method(klass, name), receiver, klass, name);
   }
@@ -99,7 +99,8 @@ bool methods_equal(MethodObject* self, Value value) {
   const Method& left = *self->method;
   const Method& right = *other->method;
   return left.owner == right.owner && left.entry == right.entry &&
-         left.function == right.function && left.data == right.data &&
+         left.function == right.function &&
+         (left.kind == MethodKind::kProc || left.data == right.data) &&
          (left.function != nullptr || left.name == right.name);
 }
 
@@ -169,7 +170,7 @@ Class* define_method_class(const char* name) {
   undef_method(singleton_class_of(klass), "new"_sym);
   def(klass, "name", [](MethodObject* self) { return self->name; });
   def(klass, "original_name", [](MethodObject* self) { return self->method->name; });
-  def(klass, "owner", [](MethodObject* self) { return self->method->owner; });
+  def(klass, "owner", [](MethodObject* self) { return defining_module(self->method); });
   def(klass, "arity", [](MethodObject* self) { return method_arity(self->method); });
   def(klass, "parameters", [](MethodObject* self) {
     return describe_parameters(self->method->signature, self->method->arity, true);

@@ -144,7 +144,7 @@ void init_warning() {
 void puts_to(Value output, Args args) {
   TextBuffer text;
   for (const Value value : args) append_lines(text, value);
-  if (text.empty()) text << '\n';
+  if (args.empty()) text << '\n';
   write_to(output, text);
 }
 

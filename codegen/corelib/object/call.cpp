@@ -7,6 +7,23 @@
 namespace rb {
 namespace {
 
+// "nil", "main", "class Foo", "an instance of Foo"
+const char* describe_receiver(Value receiver) {
+  if (receiver.is_nil()) return "nil";
+  if (receiver == kTrue) return "true";
+  if (receiver == kFalse) return "false";
+  if (receiver == main_object) return "main";
+  TextBuffer text;
+  if (const Class* module = try_as<Class>(receiver)) {
+    text << (module->is_module ? "module " : "class ") << module_name(module);
+  } else if (class_of(receiver)->is_singleton) {
+    text << default_to_s(receiver)->view();
+  } else {
+    text << "an instance of " << class_name_of(receiver);
+  }
+  return text.c_str();
+}
+
 [[noreturn]] void raise_missing(Value receiver, Value name, Args args, MissingReason reason) {
   const char* before = "undefined method";
   const char* after = "for";
@@ -56,22 +73,6 @@ Value try_method_missing(Value receiver, Value name, Args args) {
 }
 
 }  // namespace
-
-const char* describe_receiver(Value receiver) {
-  if (receiver.is_nil()) return "nil";
-  if (receiver == kTrue) return "true";
-  if (receiver == kFalse) return "false";
-  if (receiver == main_object) return "main";
-  TextBuffer text;
-  if (const Class* module = try_as<Class>(receiver)) {
-    text << (module->is_module ? "module " : "class ") << module_name(module);
-  } else if (class_of(receiver)->is_singleton) {
-    text << default_to_s(receiver)->view();
-  } else {
-    text << "an instance of " << class_name_of(receiver);
-  }
-  return text.c_str();
-}
 
 Args prepend_argument(Value first, Args args, ValueBuffer& storage) {
   storage.push(first);

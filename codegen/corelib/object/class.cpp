@@ -337,15 +337,8 @@ const char* module_name(const Class* module) {
 void check_modifiable(Class* module) {
   const Value subject = module->is_singleton ? module->attached : module;
   if (!is_frozen(subject) && !module->frozen()) return;
-  const Class* described = try_as<Class>(subject);
-  const char* kind = "object";
-  if (described != nullptr && module->is_singleton) {
-    kind = described->is_module ? "Module" : "Class";
-  } else if (described != nullptr) {
-    kind = described->is_module ? "module" : "class";
-  }
-  const Value error =
-      format_error(eFrozenError, "can't modify frozen %s: %s", kind, to_s_cstr(subject));
+  const Value error = format_error(eFrozenError, "can't modify frozen %s: %s",
+                                   class_name_of(subject), to_s_cstr(subject));
   ivar_set(error, "receiver"_sym, subject);
   raise(error);
 }

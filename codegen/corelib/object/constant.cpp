@@ -189,7 +189,7 @@ void install_constant(Class* module, Value name, Value value) {
 }
 
 void const_set(Class* module, Value name, Value value) {
-  check_frozen(module);
+  check_modifiable(module);
   if (find_own(module, name).constant != nullptr) {
     warn("already initialized constant %s", qualified_name(module, name));
   }
@@ -200,7 +200,7 @@ void const_set(Class* module, Value name, Value value) {
 }
 
 Value remove_constant(Class* module, Value name) {
-  check_frozen(module);
+  check_modifiable(module);
   const Value value = const_find_own(module, name);
   if (value.is_undef()) {
     const bool is_inherited = !const_find_inherited(module, name).is_undef();
@@ -213,7 +213,7 @@ Value remove_constant(Class* module, Value name) {
 }
 
 void set_constant_private(Class* module, Value name, bool is_private) {
-  check_frozen(module);
+  check_modifiable(module);
   {
     const ModelLock lock;
     if (const Constant* constant = find_own(module, name).constant) {
@@ -240,7 +240,7 @@ Value cvar_get(Class* module, Value name) {
 }
 
 void cvar_set(Class* module, Value name, Value value) {
-  check_frozen(module);
+  check_modifiable(module);
   if (ClassVariable* variable = find_class_variable(module, name)) {
     store(variable, variable->value, value);
     return;

@@ -81,11 +81,14 @@ struct Jump : HeapObject {
 
 Class* jump_class;
 
+// How a Jump is thrown, so that targets need not catch exceptions only to throw them again.
+struct JumpUnwind : Unwind {};
+
 [[noreturn]] void throw_jump(const Jump& fields) {
   auto* payload = allocate_record<Jump>();
   *payload = fields;
   payload->header = reinterpret_cast<uintptr_t>(jump_class);
-  throw Unwind{payload};
+  throw JumpUnwind{{payload}};
 }
 
 TargetFrame* find_target(const FiberState* state, JumpKind kind, Value token) {
@@ -110,10 +113,11 @@ void pass_frame(ControlFrame* frame) {
 }
 
 // Runs `body`, and stops what is thrown out of it. Jumps that need not unwind pass by.
+template <class Caught = Unwind>
 Outcome catch_unwind(FunctionRef<Value()> body) {
   try {
     return {body(), false};
-  } catch (const Unwind& unwinding) {
+  } catch (const Caught& unwinding) {
     return {unwinding.payload, true};
   }
 }
@@ -156,10 +160,10 @@ bool is_exception(Value payload) { return is_a(payload, eException); }
 
 void unwind(Value payload) {
   if (const Jump* pending = try_as<Jump>(payload)) {
-    if (pending->ensure_frame == nullptr) jump(pending->kind, pending->token, pending->value);
-  } else if (is_exception(payload)) {
-    set_current_error(payload);
+    if (pending->ensure_frame != nullptr) throw JumpUnwind{{payload}};
+    jump(pending->kind, pending->token, pending->value);
   }
+  if (is_exception(payload)) set_current_error(payload);
   throw Unwind{payload};
 }
 
@@ -200,12 +204,11 @@ Value ensure(FunctionRef<Value()> body, FunctionRef<void()> cleanup) {
 Outcome catch_jump(JumpKind kind, Value token, FunctionRef<Value()> body) {
   TargetFrame target(kind, token);
   if (_setjmp(target.landing) == 0) {
-    const Outcome outcome = catch_unwind(body);
+    const Outcome outcome = catch_unwind<JumpUnwind>(body);
     if (!outcome.unwound) return outcome;
     target.state->unwind_barriers = target.unwind_barriers;
-    const Jump* pending = try_as<Jump>(outcome.value);
-    if (pending == nullptr || pending->ensure_frame != nullptr || pending->token != token ||
-        pending->kind != kind) {
+    const Jump* pending = as<Jump>(outcome.value);
+    if (pending->ensure_frame != nullptr || pending->token != token || pending->kind != kind) {
       unwind(outcome.value);
     }
     target.result_bits = pending->value.bits;

@@ -26,27 +26,63 @@ struct SuperResolution {
 
 namespace {
 
+// A module can be among a class's ancestors twice. What `super` finds at its second place is a copy
+// of the method whose owner is one of these, so that the next `super` goes on from there.
+struct Occurrence : Class {
+  size_t ancestors_after;
+
+  static const Occurrence* from(const Class* owner) {
+    const bool is_occurrence = owner->is_module && !owner->attached.is_nil();
+    return is_occurrence ? static_cast<const Occurrence*>(owner) : nullptr;
+  }
+};
+
+// A heap copy of `method`. The body of a define_method gets a copy too, which knows its method.
+Method* new_method(const Method& method) {
+  auto* copy = allocate_record<Method>();
+  *copy = method;
+  if (method.kind == MethodKind::kProc) {
+    Proc* body = copy_proc(as<Proc>(method.data));
+    body->is_lambda = true;
+    body->method = copy;
+    store(copy, copy->data, body);
+  }
+  return copy;
+}
+
+const Method* at_later_occurrence(Method method, size_t ancestors_after) {
+  auto* occurrence = allocate_record<Occurrence>();
+  *static_cast<Class*>(occurrence) = *method.owner;
+  occurrence->attached = method.owner;
+  occurrence->ancestors_after = ancestors_after;
+  method.owner = occurrence;
+  return new_method(method);
+}
+
+Class** position_after(FixedList<Class*>* ancestors, const Class* owner) {
+  if (const Occurrence* occurrence = Occurrence::from(owner)) {
+    return ancestors->end() - std::min(occurrence->ancestors_after, ancestors->size);
+  }
+  Class** position = std::find(ancestors->begin(), ancestors->end(), owner);
+  // A module's method can be bound to an object that does not include the module.
+  return position == ancestors->end() ? ancestors->begin() : position + 1;
+}
+
 // Looks in the ancestors of `klass` that follow `after`, or in all of them if that is null.
 Resolution look_up(Class* klass, const Class* after, Value name) {
   FixedList<Class*>* ancestors = klass->ancestors;
-  Class** next = ancestors->begin();
-  if (after != nullptr) {
-    next = std::find(next, ancestors->end(), after);
-    // A module's method can be bound to an object that does not include the module.
-    next = next == ancestors->end() ? ancestors->begin() : next + 1;
-  }
+  Class** const start = after != nullptr ? position_after(ancestors, after) : ancestors->begin();
   Resolution found = {.klass = klass, .slot = -1};
   const Method* nearest = nullptr;
-  for (; next != ancestors->end(); ++next) {
-    // A module that is among the ancestors twice would otherwise call itself for ever.
-    if (*next == after) continue;
+  for (Class** next = start; next != ancestors->end(); ++next) {
     const Method* method = table_get<Method>((*next)->methods, name);
     if (method == nullptr) continue;
     if (method->kind == MethodKind::kUndefined) break;
     if (nearest == nullptr) nearest = method;
     if (method->kind == MethodKind::kInherited) continue;
+    const bool is_repeated = std::find(ancestors->begin(), start, *next) != start;
     found.entry = method->entry;
-    found.method = method;
+    found.method = is_repeated ? at_later_occurrence(*method, ancestors->end() - next - 1) : method;
     found.visibility = nearest->visibility;
     if (method->kind == MethodKind::kReader || method->kind == MethodKind::kWriter) {
       found.slot = slot_index(klass, method->data);
@@ -58,8 +94,9 @@ Resolution look_up(Class* klass, const Class* after, Value name) {
 
 Resolution* new_resolution(Class* klass, const Class* after, Value name) {
   symbol_info(name).was_resolved = true;
+  const Resolution found = look_up(klass, after, name);
   auto* resolution = allocate_record<Resolution>();
-  *resolution = look_up(klass, after, name);
+  *resolution = found;
   return resolution;
 }
 
@@ -189,8 +226,7 @@ void revalidate_resolutions(Class* module) {
 }
 
 const Method* install_method(Class* owner, Value name, const Method& method) {
-  auto* copy = allocate_record<Method>();
-  *copy = method;
+  const Method* copy = new_method(method);
   const ModelLock lock;
   set_entry(owner, name, copy);
   return copy;
@@ -198,24 +234,14 @@ const Method* install_method(Class* owner, Value name, const Method& method) {
 
 const Method* add_method(Class* owner, Value name, const Method& method) {
   check_modifiable(owner);
-  Method defined = as_defined_in(owner, name, method);
-  Proc* body = nullptr;
-  if (defined.kind == MethodKind::kProc) {
-    body = copy_proc(as<Proc>(defined.data));
-    defined.data = body;
-  }
-  auto* copy = allocate_record<Method>();
-  *copy = defined;
-  if (body != nullptr) {
-    body->is_lambda = true;
-    store(body, body->method, copy);
-  }
-  {
-    const ModelLock lock;
-    set_entry(owner, name, copy);
-  }
+  const Method* copy = install_method(owner, name, as_defined_in(owner, name, method));
   announce_added(owner, name);
   return copy;
+}
+
+Class* defining_module(const Method* method) {
+  return Occurrence::from(method->owner) != nullptr ? as<Class>(method->owner->attached)
+                                                    : method->owner;
 }
 
 void add_method_in_body(Class* owner, Value name, const Method& method) {
@@ -322,8 +348,7 @@ void binding::add_native(Class* owner, const MethodNames& names, Placement place
     for (const char* text : names.names) {
       if (text == nullptr) break;
       const Value name = intern(text);
-      auto* defined = allocate_record<Method>();
-      *defined = as_defined_in(target, name, method);
+      const Method* defined = new_method(as_defined_in(target, name, method));
       set_entry(target, name, defined);
       if (text == names.names[0]) register_native_frame(defined);
     }

@@ -60,6 +60,8 @@ void remove_method(Class* owner, Value name);
 void make_module_function(Class* owner, Value name);
 // The method that `name` finds in `module`, or for a module in Object; or else raises NameError.
 const Resolution* resolve_existing(Class* module, Value name);
+// Method#owner
+Class* defining_module(const Method* method);
 Method reader_method(Value variable);
 Method writer_method(Value variable);
 Method proc_method(Proc* body);
@@ -70,8 +72,6 @@ Proc* copy_proc(const Proc* proc);
 Value symbol_of_proc(const Proc* proc);
 // What BasicObject#method_missing raises.
 [[noreturn]] void raise_method_missing(Value receiver, Value name, Args args);
-// "nil", "main", "class Foo", "an instance of Foo"
-const char* describe_receiver(Value receiver);
 // Kernel#respond_to?
 bool responds_by_default(Value receiver, Value name, bool include_private);
 // The arguments of a call with `first` before them. `storage` must be empty.
