@@ -9,7 +9,7 @@ namespace {
 // The keys that name no member go to `unknown`.
 void assign_members(const Record& record, Hash* keywords, ValueBuffer& unknown) {
   for (const auto [key, value] : HashEntries(keywords)) {
-    const int64_t index = record.layout().index_of(is<String>(key) ? to_symbol(key) : key);
+    const int64_t index = record.layout().index_of(key);
     if (index >= 0) {
       record.set(index, value);
     } else {
@@ -43,7 +43,7 @@ Value data_new(Class* klass, Args args, Block block) {
   }
   const RecordLayout& layout = record_layout_of(klass);
   const int size = static_cast<int>(layout.size());
-  if (args.size() > layout.size()) raise_arity(args.size(), size == 1 ? 0 : size, size);
+  if (args.size() > layout.size()) raise_arity(args.size(), 0, size);
   if (args.size() == layout.size() && is_builtin(klass, "initialize"_sym)) {
     const Value self = allocate_instance(klass);
     // The object is fresh, so these stores need no barrier.

@@ -58,7 +58,7 @@ void append_callers(TextBuffer& out, Value exception, Args backtrace) {
 }
 
 void append_callers_outermost_first(TextBuffer& out, Args backtrace) {
-  int width = 4;
+  int width = 0;
   for (size_t rest = backtrace.size(); rest > 0; rest /= 10) ++width;
   for (size_t i = backtrace.size(); i-- > 1;) {
     out.printf("\t%*zu: from ", width, i);
@@ -112,17 +112,12 @@ Value full_message(Value exception, bool highlight, bool innermost_last) {
     const Args backtrace = lines != nullptr ? array_dup(lines)->elements() : Args();
     if (innermost_last) append_callers_outermost_first(out, backtrace);
     append_headline(out, link, backtrace, highlight);
-    if (!backtrace.empty() || chain.size() > 1) end_line(out);
+    end_line(out);
     if (!innermost_last) append_callers(out, link, backtrace);
   }
   return out.to_string();
 }
 
-Value error_report(Value exception) {
-  TextBuffer out;
-  out << as<String>(full_message(exception, false, false))->view();
-  end_line(out);
-  return out.to_string();
-}
+Value error_report(Value exception) { return full_message(exception, false, false); }
 
 }  // namespace rb

@@ -12,7 +12,8 @@ struct MethodObject : HeapObject {
   const Method* method;
   Value receiver;  // kUndef if it is unbound.
   Class* origin;   // Where the lookup started.
-  Value name;      // What was looked up; not the method's own name if that is an alias.
+  Class* owner;  // Where it ended: for an alias, not the method's own owner.
+  Value name; // What was looked up; not the method's own name if that is an alias.
 };
 
 MethodObject* new_method_object(const Method* method, Value receiver, Class* klass, Value name) {
@@ -20,8 +21,22 @@ MethodObject* new_method_object(const Method* method, Value receiver, Class* kla
   object->method = method;
   object->receiver = receiver;
   object->origin = klass;
+  object->owner = defining_module(method);
   object->name = name;
   return object;
+}
+
+MethodObject* with_receiver(const MethodObject* source, Value receiver, Class* klass) {
+  MethodObject* copy = new_method_object(source->method, receiver, klass, source->name);
+  copy->owner = source->owner;
+  return copy;
+}
+
+Class* first_with_entry(Class* klass, Value name) {
+  for (Class* ancestor : *load(klass->ancestors)) {
+    if (table_get<Method>(ancestor->methods, name) != nullptr) return ancestor;
+  }
+  return klass;
 }
 
 // Stands for a name that only `respond_to_missing?` knows.
@@ -59,7 +74,9 @@ MethodObject* look_up(Value receiver, Class* klass, Value argument, bool only_pu
                      module_name(klass),
                      found->visibility == Visibility::kPrivate ? "private" : "protected");
   }
-  return new_method_object(found->method, receiver, klass, name);
+  MethodObject* object = new_method_object(found->method, receiver, klass, name);
+  object->owner = first_with_entry(klass, name);
+  return object;
 }
 
 MethodObject* singleton_method(Value self, Value argument) {
@@ -67,7 +84,7 @@ MethodObject* singleton_method(Value self, Value argument) {
   Class* klass = class_of(self);
   const Method* method = klass->is_singleton ? find_method(klass, name) : nullptr;
   if (method == nullptr || method == find_method(klass->superclass, name)) {
-    raise_name_error(self, name, "undefined singleton method '%s' for %s", symbol_cstr(name),
+    raise_name_error(self, name, "undefined singleton method '%s' for '%s'", symbol_cstr(name),
                      inspect_cstr(self));
   }
   return new_method_object(method, self, klass, name);
@@ -170,7 +187,7 @@ Class* define_method_class(const char* name) {
   undef_method(singleton_class_of(klass), "new"_sym);
   def(klass, "name", [](MethodObject* self) { return self->name; });
   def(klass, "original_name", [](MethodObject* self) { return self->method->name; });
-  def(klass, "owner", [](MethodObject* self) { return defining_module(self->method); });
+  def(klass, "owner", [](MethodObject* self) { return self->owner; });
   def(klass, "arity", [](MethodObject* self) { return method_arity(self->method); });
   def(klass, "parameters", [](MethodObject* self) {
     return describe_parameters(self->method->signature, self->method->arity, true);
@@ -184,7 +201,7 @@ Class* define_method_class(const char* name) {
   });
   def(klass, {"inspect", "to_s"}, method_inspect);
   def(klass, {"dup", "clone"}, [](MethodObject* self) {
-    return new_method_object(self->method, self->receiver, self->origin, self->name);
+    return with_receiver(self, self->receiver, self->origin);
   });
   return klass;
 }
@@ -209,7 +226,7 @@ void init_method_objects() {
   def(cMethod, "to_proc", method_to_proc);
   def(cMethod, "receiver", [](MethodObject* self) { return self->receiver; });
   def(cMethod, "unbind", [](MethodObject* self) {
-    return new_method_object(self->method, kUndef, self->origin, self->name);
+    return with_receiver(self, kUndef, self->origin);
   });
   def(cMethod, "curry",
       [](MethodObject* self, Optional arity) { return curry(method_to_proc(self), arity); });
@@ -219,7 +236,7 @@ void init_method_objects() {
   cUnboundMethod = define_method_class("UnboundMethod");
   def(cUnboundMethod, "bind", [](MethodObject* self, Value receiver) {
     check_bindable(self->method, receiver);
-    return new_method_object(self->method, receiver, class_of(receiver), self->name);
+    return with_receiver(self, receiver, class_of(receiver));
   });
   def(cUnboundMethod, "bind_call", [](MethodObject* self, Value receiver, Args args, Block block) {
     check_bindable(self->method, receiver);

@@ -281,7 +281,7 @@ void init_top_level() {
 }  // namespace
 
 Value run_in_module(Class* module, Args args, Block block) {
-  if (!block) raise_no_block();
+  if (!block) raise(eLocalJumpError, "no block given");
   Proc* rebound = copy_proc(block.proc);
   rebound->self = module;
   rebound->definee = module;

@@ -30,7 +30,7 @@ Value follow_path(Class* module, Value argument, bool inherit,
     if (value.is_undef()) value = on_missing(module, name);
     if (value.is_undef() || part.size() == path.size()) return value;
     if (!is<Class>(value)) {
-      raise(eTypeError, "%s does not refer to class/module", inspect_cstr(value));
+      raise(eTypeError, "%s does not refer to class/module", symbol_cstr(whole));
     }
     module = as<Class>(value);
     path.remove_prefix(part.size() + 2);

@@ -23,7 +23,7 @@ Value object_public_send(Value self, Args args, Block block) {
 }
 
 Value instance_exec(Value self, Args args, Block block) {
-  if (!block) raise_no_block();
+  if (!block) raise(eLocalJumpError, "no block given");
   Proc* rebound = copy_proc(block.proc);
   rebound->self = self;
   rebound->definee = nullptr;

@@ -69,14 +69,14 @@ int most_arguments(const Proc* proc) {
   return positional + int{has_keywords};
 }
 
-// Calls `proc` once it has `needed` arguments; until then, gives a proc that collects more.
-Value apply_curried(Proc* proc, size_t needed, const Array* collected, Block block) {
-  if (collected->size() >= needed) return call_proc(proc, collected->elements(), block.proc);
-  const auto collect = [=](Args more, Block next_block) {
+// A proc that collects more arguments, and calls `proc` once there are `needed` of them.
+Proc* new_curried(Proc* proc, size_t needed, const Array* collected) {
+  const auto collect = [=](Args more, Block block) -> Value {
     ValueBuffer all;
     all.append(collected->elements().values, collected->size());
     all.append(more.values, more.size());
-    return apply_curried(proc, needed, as<Array>(all.to_array()), next_block);
+    if (all.size() >= needed) return call_proc(proc, args_of(all), block.proc);
+    return new_curried(proc, needed, array_from(args_of(all)));
   };
   return make_proc(collect, -1, proc->is_lambda);
 }
@@ -133,7 +133,7 @@ Value curry(Proc* proc, Optional arity) {
   const int least = required_count(proc_arity(proc));
   const int64_t needed = arity.present() ? to_int64(*arity) : least;
   if (proc->is_lambda) check_arity(needed, least, most_arguments(proc));
-  return apply_curried(proc, needed < 0 ? 0 : needed, new_array(), {});
+  return new_curried(proc, needed < 0 ? 0 : needed, new_array());
 }
 
 Value compose(Value first, Value second, bool is_lambda) {

@@ -86,7 +86,7 @@ Hash* deconstruct_keys(Value self, Value keys) {
   Hash* found = new_hash(wanted.size());
   if (wanted.size() > record.size()) return found;
   for (const Value key : wanted) {
-    const int64_t index = record.layout().index_of(is<String>(key) ? to_symbol(key) : key);
+    const int64_t index = record.layout().index_of(key);
     if (index < 0) break;
     hash_set(found, key, record.get(index));
   }
@@ -95,7 +95,13 @@ Hash* deconstruct_keys(Value self, Value keys) {
 
 }  // namespace
 
-int64_t RecordLayout::index_of(Value name) const {
+int64_t RecordLayout::index_of(Value key) const {
+  if (key.is_fixnum()) {
+    const auto count = static_cast<int64_t>(size());
+    const int64_t index = key.as_fixnum() < 0 ? key.as_fixnum() + count : key.as_fixnum();
+    return index >= 0 && index < count ? index : -1;
+  }
+  const Value name = is<String>(key) ? find_symbol(as<String>(key)->view()) : key;
   const Value* found = std::find(members->begin(), members->end(), name);
   return found == members->end() ? -1 : found - members->begin();
 }

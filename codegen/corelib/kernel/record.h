@@ -16,8 +16,8 @@ struct RecordLayout {
 
   size_t size() const { return members->size; }
   Value member(size_t index) const { return members->begin()[index]; }
-  // -1 if there is no such member.
-  int64_t index_of(Value name) const;
+  // Of the member with this name or offset; -1 if there is none.
+  int64_t index_of(Value key) const;
 };
 
 // A new subclass of `parent` with the members, their readers, and `members` on the class.

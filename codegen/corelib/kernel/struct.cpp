@@ -24,7 +24,7 @@ Value define_struct(Class* parent, Args names, Keywords options, Block block) {
   const Value keyword_init = options.get("keyword_init"_sym);
   Value constant = kNil;
   if (!names.empty() && !names[0].is_symbol()) {
-    if (!names[0].is_nil()) constant = to_symbol(names[0]);
+    if (!names[0].is_nil()) constant = to_symbol(to_str(names[0]));
     names = names.drop(1);
   }
   if (!constant.is_nil() && !is_constant_name(symbol_name(constant))) {
@@ -56,7 +56,7 @@ void initialize_from_keywords(const Record& record, Hash* keywords) {
   for (size_t i = 0; i < record.size(); ++i) record.set(i, kNil);
   TextBuffer unknown;
   for (const auto [key, value] : HashEntries(keywords)) {
-    const int64_t index = record.layout().index_of(is<String>(key) ? to_symbol(key) : key);
+    const int64_t index = record.layout().index_of(key);
     if (index >= 0) {
       record.set(index, value);
     } else {
@@ -112,9 +112,8 @@ Value struct_set(Value self, Value key, Value value) {
 
 Value struct_dig(Value self, Value key, Args rest) {
   const Record record(self);
-  const Value value = key.is_symbol() || is<String>(key)
-                          ? hash_get(record.to_hash(), to_symbol(key))
-                          : array_at(record.to_array(), to_int64(key));
+  const int64_t index = record.layout().index_of(key.is_symbol() || is<String>(key) ? key : to_int(key));
+  const Value value = index >= 0 ? record.get(index) : kNil;
   if (rest.empty() || value.is_nil()) return value;
   if (!responds_to(value, "dig"_sym)) {
     raise(eTypeError, "%s does not have #dig method", class_name_of(value));

@@ -29,8 +29,10 @@ const char* copy_text(const String* string) {
 int64_t float_to_int64(double number) {
   constexpr double kLimit = 0x1p63;
   if (number >= -kLimit && number < kLimit) return static_cast<int64_t>(number);
-  if (std::isnan(number)) raise(eFloatDomainError, "NaN");
-  if (std::isinf(number)) raise(eFloatDomainError, number < 0 ? "-Infinity" : "Infinity");
+  if (std::isnan(number)) raise(eRangeError, "float NaN out of range of integer");
+  if (std::isinf(number)) {
+    raise(eRangeError, "float %s out of range of integer", number < 0 ? "-Inf" : "Inf");
+  }
   raise(eRangeError, "float %.10g out of range of integer", number);
 }
 

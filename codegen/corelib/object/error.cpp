@@ -76,7 +76,7 @@ void set_explicit_cause(Value exception, Value cause) {
 Value make_exception(Args args) {
   if (args.empty()) {
     const Value current = fiber_state()->error;
-    return current.is_nil() ? format_error(eRuntimeError, "unhandled exception") : current;
+    return current.is_nil() ? new_error(eRuntimeError, string_new()) : current;
   }
   check_arity(args.size(), 0, 3);
   if (args.size() == 1 && is<String>(args[0])) return new_instance(eRuntimeError, args);
@@ -255,7 +255,7 @@ void raise_frozen(Value value) {
   // An `inspect` that itself changes the object must not recurse for ever.
   const Value shown = guard_recursion("frozen"_sym, value, kNil, [&] { return inspect(value); });
   const Value error =
-      format_error(eFrozenError, "can't modify frozen %s: %s", module_name(class_of(value)),
+      format_error(eFrozenError, "can't modify frozen %s: %s", class_name_of(value),
                    shown.is_undef() ? " ..." : to_s_cstr(shown));
   ivar_set(error, "receiver"_sym, value);
   raise(error);

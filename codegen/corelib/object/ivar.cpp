@@ -4,6 +4,8 @@
 //   3. a cell on the list of a stand-in Object, which a weak side table keeps for it.
 // Cells never move and lists only grow, so neither reading nor writing takes a lock, and threads
 // that set different variables of one object lose nothing.
+#include <algorithm>
+
 #include "corelib/object/define.h"
 #include "corelib/object/model.h"
 
@@ -118,11 +120,33 @@ void each_ivar(Value object, Visitor visit) {
 // A Struct's members are hidden variables too; the space keeps this apart from them.
 Value id_variable() { return "object id"_sym; }
 
+// The order in which reflection lists the slots is kept in a hidden variable of the class.
+Args slot_order(const Class* klass) {
+  for (; klass != nullptr; klass = klass->superclass) {
+    auto* order = as<FixedList<Value>>(ivar_get(klass, "slot order"_sym));
+    if (order != nullptr) return {order->begin(), order->size};
+  }
+  return {};
+}
+
+void record_slot_order(Class* klass, Args names) {
+  ValueBuffer order;
+  for (const Value name : slot_order(klass)) {
+    if (std::find(names.begin(), names.end(), name) == names.end()) order.push(name);
+  }
+  for (const Value name : names) {
+    if (!order.contains(name)) order.push(name);
+  }
+  const auto list = reinterpret_cast<uintptr_t>(new_fixed_list<Value>(order));
+  ivar_set_even_if_frozen(klass, "slot order"_sym, Value::from_bits(list));
+}
+
 }  // namespace
 
 void declare_slots(Class* klass, const Value* names, size_t count) {
   const ModelLock lock;
   if (count == 0 || klass->layout_sealed || klass->allocator != allocate_plain) return;
+  record_slot_order(klass, Args(names, count));
   ValueBuffer all;
   if (klass->slot_names != nullptr) all.append(klass->slot_names->begin(), klass->slot_count);
   for (const Value name : Args(names, count)) {
@@ -183,8 +207,15 @@ void ivar_set_even_if_frozen(Value object, Value name, Value value) {
 }
 
 void ivar_names(Value object, ValueBuffer& out) {
-  each_ivar(object, [&](Value name, Value) {
+  const Class* klass = class_of(object);
+  const auto add = [&](Value name) {
     if (symbol_name(name).starts_with('@')) out.push(name);
+  };
+  for (const Value name : slot_order(klass)) {
+    if (!ivar_lookup(object, name).is_undef()) add(name);
+  }
+  each_ivar(object, [&](Value name, Value) {
+    if (slot_index(klass, name) < 0) add(name);
   });
 }
 

@@ -1,4 +1,5 @@
 // Procs: conversion, copying and arity.
+#include "corelib/object/convert.h"
 #include "corelib/object/error.h"
 #include "corelib/object/model.h"
 
@@ -38,12 +39,7 @@ Proc* to_proc(Value value) {
   if (value.is_nil()) return nullptr;
   if (Proc* proc = try_as<Proc>(value)) return proc;
   if (value.is_symbol()) return symbol_to_proc(value);
-  const Value converted = try_send(value, "to_proc"_sym);
-  if (Proc* proc = try_as<Proc>(converted)) return proc;
-  const char* name = class_name_of(value);
-  if (converted.is_undef() || converted.is_nil()) raise_wrong_type(value, "Proc");
-  raise(eTypeError, "can't convert %s to Proc (%s#to_proc gives %s)", name, name,
-        class_name_of(converted));
+  return as<Proc>(convert(value, cProc, "to_proc"_sym));
 }
 
 Proc* copy_proc(const Proc* proc) {
