@@ -5,9 +5,21 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
+#include <map>
 
 namespace heddle::cli {
 namespace {
+
+const std::map<std::string, backend::Tiering> kTierings = {
+    {"background", backend::Tiering::kBackground},
+    {"eager", backend::Tiering::kEager},
+    {"off", backend::Tiering::kOff}};
+
+CLI::Option* add_tiering_option(CLI::App& app, std::string& name) {
+  return app.add_option("--tiering", name, "When the JIT optimises hot code (default: background)")
+      ->type_name("MODE")
+      ->check(CLI::IsMember(&kTierings));
+}
 
 // Removes and returns what follows FILE in `run [FLAGS] FILE ARGS`. Those words are the program's,
 // even if they look like options.
@@ -15,9 +27,10 @@ std::vector<std::string> take_program_arguments(std::vector<std::string>& argume
   const auto is_operand = [](const std::string& word) { return !word.starts_with('-'); };
   const auto command = std::find_if(arguments.begin(), arguments.end(), is_operand);
   if (command == arguments.end() || *command != "run") return {};
-  auto file = std::find_if(command + 1, arguments.end(), [&](const std::string& word) {
-    return is_operand(word) || word == "--";
-  });
+  auto file = command + 1;
+  while (file != arguments.end() && *file != "--" &&
+         (!is_operand(*file) || file[-1] == "--tiering"))
+    ++file;
   if (file != arguments.end() && *file == "--") ++file;
   if (file == arguments.end()) return {};
   std::vector<std::string> taken(file + 1, arguments.end());
@@ -35,6 +48,7 @@ void add_test_options(CLI::App& test, TestPlan& plan) {
   test.add_option("PATH", plan.paths, "Fixtures, or directories to search for them")->required();
   auto* jit = test.add_flag("--jit", plan.jit, "Run with `heddle run` (the default)");
   auto* aot = test.add_flag("--aot", plan.aot, "Build each fixture once and run the executable");
+  add_tiering_option(test, plan.tiering);
   add_list("--workers", plan.workers, "Run with each of these worker counts")
       ->type_name("N,...")
       ->check(range(1, kMillion));
@@ -68,6 +82,7 @@ Command parse_command_line(std::vector<std::string> arguments) {
   command.program_arguments = take_program_arguments(arguments);
   bool emit_llvm = false;
   bool no_polls = false;
+  std::string tiering = "background";
 
   CLI::App app("Compiles Ruby programs onto preemptive green threads and a parallel collector.",
                "heddle");
@@ -81,6 +96,7 @@ Command parse_command_line(std::vector<std::string> arguments) {
     compiles->add_flag("--emit-llvm", emit_llvm, "Print the program's LLVM IR, with its polls");
     compiles->add_flag("--no-polls", no_polls, "Leave out the polls, so no thread is preempted");
   }
+  add_tiering_option(*run, tiering);
   run->footer("Whatever follows FILE is passed to the program as ARGV.");
   build->add_option("-o,--output", command.output, "The file to write")->type_name("EXE");
   add_test_options(*test, command.tests);
@@ -98,7 +114,7 @@ Command parse_command_line(std::vector<std::string> arguments) {
     throw UsageError(names_no_command ? "unknown command '" + first + "'" : error.what());
   }
 
-  command.polls = !no_polls;
+  command.options = {.polls = !no_polls, .tiering = kTierings.at(tiering)};
   if (app.count("FILE") > 0 && (!emit_llvm || !app.get_subcommands().empty())) {
     throw UsageError("unknown command '" + app.get_option("FILE")->results().front() + "'");
   }

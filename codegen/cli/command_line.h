@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "backend/backend.h"
 #include "cli/fixtures/runner.h"
 
 namespace heddle::cli {
@@ -17,7 +18,7 @@ struct Command {
   std::string file;
   std::vector<std::string> program_arguments;
   std::string output;
-  bool polls = true;
+  backend::Options options;
   TestPlan tests;
 };
 

@@ -39,7 +39,7 @@ int execute(Command command) {
   if (std::filesystem::equivalent(command.file, command.output, no_such_file)) {
     throw UsageError("the output would overwrite the program " + command.file);
   }
-  const backend::Options options{.polls = command.polls};
+  const backend::Options& options = command.options;
   switch (command.action) {
     case Command::Action::ShowText: write_text(command.text, {}); break;
     case Command::Action::Run:
