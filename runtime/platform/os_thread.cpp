@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <climits>
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <span>
@@ -64,7 +63,8 @@ bool lists_cpu(std::string_view controllers) {
 
 }  // namespace
 
-bool OsThread::start(const char* name, void (*body)(void*), void* argument) {
+bool OsThread::start(const char* name, void (*body)(void*), void* argument,
+                     const sigset_t* signal_mask) {
   constexpr size_t kStackSize = size_t{1} << 20;
   const SavedErrno saved;
   name_ = name;
@@ -77,7 +77,7 @@ bool OsThread::start(const char* name, void (*body)(void*), void* argument) {
   for (const int synchronous : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGPROF}) {
     sigdelset(&blocked, synchronous);
   }
-  pthread_sigmask(SIG_SETMASK, &blocked, &original);
+  pthread_sigmask(SIG_SETMASK, signal_mask != nullptr ? signal_mask : &blocked, &original);
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, kStackSize);

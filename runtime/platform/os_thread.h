@@ -3,15 +3,17 @@
 
 #include <pthread.h>
 
+#include <csignal>
 #include <string_view>
 
 namespace heddle::platform {
 
 class OsThread {
  public:
-  // Starts the thread with every asynchronous signal blocked, so that the host's signals go to the
-  // host's threads. False if the OS refuses.
-  bool start(const char* name, void (*body)(void*), void* argument);
+  // False if the OS refuses. Without a `signal_mask` every asynchronous signal is blocked, so that
+  // the host's signals go to the threads that run the host's code.
+  bool start(const char* name, void (*body)(void*), void* argument,
+             const sigset_t* signal_mask = nullptr);
   void join();
   void detach();
 

@@ -11,5 +11,10 @@ constexpr unsigned kMaxWorkers = 256;
 // least 1, and `gc_sweepers` is the number of background threads, perhaps 0. Only `gc_stress` and
 // `heap_max` use 0, for "off". `workers` is the count at the start; see hd_worker_count.
 extern constinit hd_options settings;
+extern constinit unsigned usable_cpus;
+
+// Puts `given` (which may be null) and the environment in force. On failure it returns a line that
+// says what is wrong, valid until the next call; otherwise null.
+const char* load_settings(const hd_options* given);
 
 }  // namespace heddle::sched

@@ -12,7 +12,7 @@
 /// A lock owned by a thread, and released when that thread ends. Not recursive. A running thread
 /// may take it ahead of the waiters, until one of them has waited a millisecond.
 typedef struct hd_mutex {
-  uintptr_t opaque[4];
+  uintptr_t opaque[5];
 } hd_mutex;
 
 /// Takes the mutex.
@@ -33,7 +33,7 @@ HD_API hd_thread hd_mutex_owner(const hd_mutex* mutex);
 
 /// A condition variable. It has no spurious wake-ups.
 typedef struct hd_condition {
-  uintptr_t opaque[2];
+  uintptr_t opaque[4];
 } hd_condition;
 
 /// Releases `mutex` and waits for a signal. Whatever the outcome, it takes the mutex again before

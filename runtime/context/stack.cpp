@@ -1,0 +1,179 @@
+#include "context/stack.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+#include "platform/allocator.h"
+#include "platform/futex.h"
+#include "platform/virtual_memory.h"
+
+namespace heddle::context {
+namespace {
+
+// An mprotect guard costs two of a process's 65,530 mappings. Stacks past this budget go without a
+// guard, and rely on polls and the reserve alone.
+constexpr size_t kMprotectGuardBudget = 12'000;
+
+constexpr size_t kFirstArenaSize = size_t{4} << 20;
+constexpr size_t kLargestArenaSize = size_t{4} << 30;
+constexpr size_t kMaxArenas = 8192;
+
+struct Arena {
+  char* start;
+  size_t size;
+  bool kept;
+
+  bool contains(const void* address) const {
+    return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(start) < size;
+  }
+};
+
+struct ClassPool {
+  platform::Vector<char*> warm;  // May have resident pages; most recently freed last.
+  platform::Vector<char*> cold;
+  size_t unneeded = 0;  // The fewest that `warm` has held since the last trim.
+  size_t carved = 0;    // Both vectors have room for this many, so freeing never allocates.
+  char* uncarved = nullptr;
+  char* arena_end = nullptr;
+};
+
+struct Pool {
+  platform::Lock lock;
+  ClassPool classes[kStackClasses];
+  size_t mprotect_guards = 0;
+  bool force_mprotect = false;
+  // Append-only under the lock; the release store of the count publishes an entry.
+  std::atomic<size_t> arena_count{0};
+  Arena arenas[kMaxArenas];
+};
+constinit platform::Immortal<Pool> pool;
+
+size_t guard_size() { return std::max(platform::page_size(), size_t{16} << 10); }
+
+size_t stack_bytes(StackClass size_class) {
+  return platform::round_up(kStackReserve + (kSmallestStack << size_class), platform::page_size());
+}
+
+// Each arena doubles the class's address space, or gets what a limit on it still allows.
+bool add_arena(ClassPool& stacks, size_t stride) {
+  const size_t index = pool->arena_count.load(std::memory_order_relaxed);
+  if (index == kMaxArenas) return false;
+  const size_t wanted = std::clamp(stacks.carved * stride, kFirstArenaSize, kLargestArenaSize);
+  for (size_t count = std::max<size_t>(wanted / stride, 1); count > 0; count /= 2) {
+    auto* start = static_cast<char*>(platform::map_memory(count * stride));
+    if (start == nullptr) continue;
+    platform::forbid_huge_pages(start, count * stride);
+    pool->arenas[index] = {start, count * stride, false};
+    pool->arena_count.store(index + 1, std::memory_order_release);
+    stacks.uncarved = start;
+    stacks.arena_end = start + count * stride;
+    stacks.warm.reserve(std::bit_ceil(stacks.carved + count));
+    stacks.cold.reserve(std::bit_ceil(stacks.carved + count));
+    return true;
+  }
+  return false;
+}
+
+// Returns the `low` of a new stack, which has no guard yet.
+char* carve(ClassPool& stacks, StackClass size_class) {
+  // The odd page keeps the hot tops of neighbouring stacks out of each other's cache sets.
+  const size_t stride = guard_size() + stack_bytes(size_class) + platform::page_size();
+  if (stacks.uncarved == stacks.arena_end && !add_arena(stacks, stride)) return nullptr;
+  ++stacks.carved;
+  stacks.uncarved += stride;
+  return stacks.uncarved - stack_bytes(size_class);
+}
+
+void guard(char* low) {
+  char* start = low - guard_size();
+  if (!pool->force_mprotect && platform::install_guard(start, guard_size())) return;
+  const std::lock_guard held(pool->lock);
+  if (pool->mprotect_guards < kMprotectGuardBudget &&
+      platform::protect_as_guard(start, guard_size())) {
+    ++pool->mprotect_guards;
+  }
+}
+
+}  // namespace
+
+bool StackCache::refill(Shelf& shelf, StackClass size_class) {
+  ClassPool& stacks = pool->classes[size_class];
+  std::unique_lock held(pool->lock);
+  if (auto& source = stacks.warm.empty() ? stacks.cold : stacks.warm; !source.empty()) {
+    shelf.count = std::min<size_t>(source.size(), kShelfSize / 2);
+    std::copy(source.end() - shelf.count, source.end(), shelf.stacks);
+    source.resize(source.size() - shelf.count);
+    stacks.unneeded = std::min(stacks.unneeded, stacks.warm.size());
+    return true;
+  }
+  const size_t batch = std::clamp<size_t>(stacks.carved / 8, 1, kShelfSize / 2);
+  while (shelf.count < batch) {
+    char* low = carve(stacks, size_class);
+    if (low == nullptr) break;
+    shelf.stacks[shelf.count++] = low;
+  }
+  held.unlock();
+  std::for_each(shelf.stacks, shelf.stacks + shelf.count, guard);
+  return shelf.count != 0;
+}
+
+void StackCache::spill(Shelf& shelf, StackClass size_class) {
+  constexpr unsigned kHalf = kShelfSize / 2;
+  {
+    const std::lock_guard held(pool->lock);
+    auto& warm = pool->classes[size_class].warm;
+    warm.insert(warm.end(), shelf.stacks, shelf.stacks + kHalf);
+  }
+  std::copy(shelf.stacks + kHalf, shelf.stacks + kShelfSize, shelf.stacks);
+  shelf.count = kHalf;
+}
+
+bool trim_stack_pool() {
+  constexpr size_t kMostPerCall = 2048;  // Bounds the time that the lock is held.
+  const std::lock_guard held(pool->lock);
+  bool more = false;
+  for (StackClass size_class = 0; size_class < kStackClasses; ++size_class) {
+    ClassPool& stacks = pool->classes[size_class];
+    const size_t count = std::min(stacks.unneeded, kMostPerCall);
+    for (size_t i = 0; i < count; ++i) {
+      platform::discard_memory(stacks.warm[i], stack_bytes(size_class));
+      stacks.cold.push_back(stacks.warm[i]);
+    }
+    stacks.warm.erase(stacks.warm.begin(), stacks.warm.begin() + count);
+    stacks.unneeded = stacks.warm.size();
+    more = more || !stacks.warm.empty();
+  }
+  return more;
+}
+
+bool is_stack_memory(const void* address) {
+  const size_t count = pool->arena_count.load(std::memory_order_acquire);
+  return std::any_of(pool->arenas, pool->arenas + count,
+                     [&](const Arena& arena) { return arena.contains(address); });
+}
+
+bool is_guard_of(Stack stack, const void* address) {
+  return Arena{stack.low - guard_size(), guard_size(), false}.contains(address);
+}
+
+void keep_stack_mapped(Stack stack) {
+  const std::lock_guard held(pool->lock);
+  for (size_t i = 0; i < pool->arena_count.load(); ++i) {
+    if (pool->arenas[i].contains(stack.low)) pool->arenas[i].kept = true;
+  }
+}
+
+void unmap_stacks() {
+  const std::lock_guard held(pool->lock);
+  for (size_t i = pool->arena_count.exchange(0); i-- > 0;) {
+    const Arena& arena = pool->arenas[i];
+    if (!arena.kept) platform::unmap_memory(arena.start, arena.size);
+  }
+  for (ClassPool& stacks : pool->classes) stacks = {};
+  pool->mprotect_guards = 0;
+}
+
+void use_mprotect_guards(bool enabled) { pool->force_mprotect = enabled; }
+
+}  // namespace heddle::context

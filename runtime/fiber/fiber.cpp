@@ -1,0 +1,197 @@
+#include "fiber/fiber.h"
+
+#include "gc/collector.h"
+#include "heddle/gc.h"
+#include "sched/carrier.h"
+#include "sched/dispatch.h"
+#include "sched/lifecycle.h"
+
+namespace heddle::fiber {
+namespace {
+
+using sched::Thread;
+using Backing = hd_fiber::Backing;
+using State = hd_fiber::State;
+
+// What an abandoned stack is taken to cost, so that stacks count towards a collection.
+constexpr int64_t kStackWeight = 16 << 10;
+
+void trace(hd_tracer* tracer, void* object, size_t /*size*/) {
+  const auto& fiber = *static_cast<const hd_fiber*>(object);
+  hd_trace_range(tracer, &fiber.local, sizeof fiber.local);
+  hd_trace(tracer, fiber.successor);
+  hd_trace(tracer, fiber.root);
+  if (fiber.state != State::kSuspended || fiber.backing == nullptr || !fiber.backing->stack) return;
+  const auto* start = static_cast<const char*>(fiber.backing->context.stack_pointer());
+  hd_trace_range(tracer, start, fiber.backing->stack.high - start);
+}
+
+constinit hd_type fiber_type = {.layout = HD_LAYOUT_CALLBACK, .name = "fiber", .trace = trace};
+
+void free_stack(Backing& backing) {
+  if (!backing.stack) return;
+  backing.context.discard(backing.stack);
+  sched::running_thread()->running_worker().stacks.give_back(std::exchange(backing.stack, {}));
+  hd_gc_add_external(-kStackWeight);
+}
+
+// A root's stack is its thread's to free. It is in the backing only if the thread vanished, in a
+// fork, while another fiber was running.
+void reclaim_root(void* backing) { platform::destroy(static_cast<Backing*>(backing)); }
+
+void reclaim(void* backing) {
+  free_stack(*static_cast<Backing*>(backing));
+  reclaim_root(backing);
+}
+
+hd_fiber* allocate(const Thread& self, void (*release)(void*)) {
+  auto* fiber = static_cast<hd_fiber*>(hd_alloc_inline(&fiber_type, sizeof(hd_fiber)));
+  auto* backing = fiber != nullptr ? platform::create<Backing>() : nullptr;
+  if (backing == nullptr || !gc::on_reclaim(fiber, release, backing)) {
+    platform::destroy(backing);
+    return nullptr;
+  }
+  fiber->backing = backing;
+  fiber->thread = self.handle();
+  return fiber;
+}
+
+hd_fiber* current(Thread& self) {
+  if (self.roots.fiber == nullptr) [[unlikely]] {
+    hd_fiber* root = allocate(self, reclaim_root);
+    if (root == nullptr) return nullptr;
+    root->root = root;
+    root->state = State::kRunning;
+    self.roots.fiber = self.roots.root_fiber = root;
+  }
+  return static_cast<hd_fiber*>(self.roots.fiber);
+}
+
+// Makes `to` the thread's running fiber in every respect but the switch itself.
+[[gnu::always_inline]] inline void exchange(Thread& self, hd_fiber& from, hd_fiber& to,
+                                            void* value) {
+  from.local = std::exchange(self.roots.head.local, std::exchange(to.local, nullptr));
+  from.backing->stack = std::exchange(self.stack, to.backing->stack);
+  from.backing->stack_limit = std::exchange(self.stack_limit, to.backing->stack_limit);
+  if (&to == to.root) to.backing->stack = {};
+  to.state = State::kRunning;
+  self.roots.fiber = &to;
+  self.roots.message = value;
+  gc::retrace(&from);
+  sched::publish_stack_limit(self.running_worker(), self);
+}
+
+// Returns the value that was passed.
+[[gnu::always_inline]] inline void* arrive(Thread& self, void* message,
+                                           const context::AmbientState& ambient) {
+  sched::Worker& worker = self.running_worker();
+  if constexpr (context::backend::kSwitchChangesOsThread) sched::follow_os_thread(worker);
+  worker.carrier->ambient.restore(ambient);
+  if (auto* ended = static_cast<hd_fiber*>(message)) free_stack(*ended->backing);
+  return std::exchange(self.roots.message, nullptr);
+}
+
+[[noreturn]] void fiber_main(void* argument) noexcept {
+  void* message = context::Context::entered(argument);
+  Thread& self = *sched::running_thread();
+  auto& fiber = *static_cast<hd_fiber*>(self.roots.fiber);
+  void* result = fiber.entry(arrive(self, message, {}));
+
+  hd_fiber* successor = std::exchange(fiber.successor, nullptr);
+  if (successor == nullptr || successor->state != State::kSuspended) successor = fiber.root;
+  fiber.state = State::kEnded;
+  exchange(self, fiber, *successor, result);
+  fiber.local = nullptr;
+  fiber.backing->context.exit(successor->backing->context, &fiber);
+}
+
+bool give_stack(Thread& self, hd_fiber& fiber, context::StackClass size_class) {
+  context::StackCache& stacks = self.running_worker().stacks;
+  const context::Stack stack = stacks.take(size_class);
+  if (!stack) return false;
+  if (!fiber.backing->context.prepare(stack, fiber_main)) {
+    stacks.give_back(stack);
+    return false;
+  }
+  fiber.backing->stack = stack;
+  fiber.backing->stack_limit = stack.limit();
+  hd_gc_add_external(kStackWeight);
+  return true;
+}
+
+hd_status check_target(const Thread& self, const hd_fiber& fiber) {
+  if (fiber.thread != self.handle()) return HD_INVALID;
+  return fiber.state == State::kEnded ? HD_STALE : HD_OK;
+}
+
+// One copy, so that the two sides of a switch return along the same path.
+[[gnu::noinline]] hd_status transfer(Thread& self, hd_fiber& to, void* value, void** received) {
+  auto& from = *static_cast<hd_fiber*>(self.roots.fiber);
+  if (&from != &to) {
+    const context::AmbientState ambient = self.running_worker().carrier->ambient.save();
+    from.state = State::kSuspended;
+    exchange(self, from, to, value);
+    value = arrive(self, from.backing->context.switch_to(to.backing->context, nullptr), ambient);
+  }
+  if (received != nullptr) *received = value;
+  return HD_OK;
+}
+
+void set_successor(hd_fiber& fiber, hd_fiber* successor) {
+  hd_store_inline(&fiber, reinterpret_cast<void**>(&fiber.successor), successor);
+}
+
+}  // namespace
+}  // namespace heddle::fiber
+
+using namespace heddle;
+using namespace heddle::fiber;
+
+hd_fiber* hd_fiber_create(const hd_fiber_options* given, hd_entry entry) {
+  Thread& self = sched::green_thread(__func__);
+  const hd_fiber_options options = sched::complete_options(given);
+  const size_t stack_size =
+      options.stack_size != 0 ? options.stack_size : sched::settings.stack_size;
+  if (stack_size > context::kLargestStack || current(self) == nullptr) return nullptr;
+  hd_fiber* fiber = allocate(self, reclaim);
+  if (fiber == nullptr) return nullptr;
+  fiber->local = options.local;
+  fiber->root = static_cast<hd_fiber*>(self.roots.root_fiber);
+  fiber->entry = entry;
+  const context::StackClass size_class = context::stack_class(stack_size);
+  if (give_stack(self, *fiber, size_class)) return fiber;
+  hd_gc_collect(HD_COLLECT_MAJOR);  // Abandoned fibers may be holding the address space.
+  return give_stack(self, *fiber, size_class) ? fiber : nullptr;
+}
+
+hd_fiber* hd_fiber_current() { return current(sched::green_thread(__func__)); }
+
+hd_status hd_fiber_transfer(hd_fiber* fiber, void* value, void** received) {
+  Thread& self = sched::green_thread(__func__);
+  if (const hd_status refusal = check_target(self, *fiber); refusal != HD_OK) return refusal;
+  return transfer(self, *fiber, value, received);
+}
+
+hd_status hd_fiber_resume(hd_fiber* fiber, void* value, void** received) {
+  Thread& self = sched::green_thread(__func__);
+  if (const hd_status refusal = check_target(self, *fiber); refusal != HD_OK) return refusal;
+  if (fiber != self.roots.fiber) set_successor(*fiber, static_cast<hd_fiber*>(self.roots.fiber));
+  return transfer(self, *fiber, value, received);
+}
+
+hd_status hd_fiber_yield(void* value, void** received) {
+  Thread& self = sched::green_thread(__func__);
+  auto* fiber = static_cast<hd_fiber*>(self.roots.fiber);
+  if (fiber == nullptr || fiber->successor == nullptr) return HD_INVALID;
+  if (fiber->successor->state == State::kEnded) return HD_STALE;
+  return transfer(self, *std::exchange(fiber->successor, nullptr), value, received);
+}
+
+hd_status hd_fiber_set_successor(hd_fiber* successor) {
+  Thread& self = sched::green_thread(__func__);
+  if (successor != nullptr && successor->thread != self.handle()) return HD_INVALID;
+  if (auto* fiber = static_cast<hd_fiber*>(self.roots.fiber)) set_successor(*fiber, successor);
+  return HD_OK;
+}
+
+bool hd_fiber_ended(const hd_fiber* fiber) { return fiber->state == State::kEnded; }

@@ -1,0 +1,29 @@
+// Fibers.
+//
+// A thread's record always describes the stack that is running, so the scheduler knows nothing of
+// fibers. A switch moves that description into the fiber being left, and fetches the other's. The
+// collector scans a suspended fiber's stack when it reaches the fiber.
+#pragma once
+
+#include "context/context.h"
+#include "heddle/fiber.h"
+#include "heddle/thread.h"
+
+struct hd_fiber {
+  enum class State : uint8_t { kSuspended, kRunning, kEnded };
+
+  // A fiber's stack, apart from the heap object so that it can be freed after the object is.
+  struct Backing {
+    heddle::context::Context context;
+    heddle::context::Stack stack;
+    uintptr_t stack_limit = 0;
+  };
+
+  Backing* backing;
+  void* local;  // While it is not running.
+  hd_fiber* successor;
+  hd_fiber* root;  // Of its thread; the fiber itself for a root.
+  hd_entry entry;
+  hd_thread thread;
+  State state;
+};

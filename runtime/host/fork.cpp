@@ -1,0 +1,93 @@
+// fork() inside a pause, when no worker holds a lock or is half way through a list. The child then
+// ends every other thread on paper, and starts its own OS threads as it needs them.
+#include <unistd.h>
+
+#include <cerrno>
+#include <memory>
+
+#include "gc/collector.h"
+#include "heddle/runtime.h"
+#include "heddle/safepoint.h"
+#include "sched/carrier.h"
+#include "sched/dispatch.h"
+#include "sched/event_source.h"
+#include "sched/foreign.h"
+#include "sched/lifecycle.h"
+#include "sched/monitor.h"
+#include "sched/pause.h"
+#include "sched/wait.h"
+
+namespace heddle {
+namespace {
+
+using namespace sched;
+
+// Takes a vanished thread out of everything that could try to wake it.
+void withdraw(Thread& thread) {
+  std::construct_at(&thread.lock);  // A host thread may have held it.
+  if (thread.waiter.list != nullptr) thread.waiter.list->remove(thread.waiter);
+  if (thread.inside_wait && thread.reason.kind == WaitReason::Kind::kMutex) {
+    abandon_mutex_wait(thread);
+  }
+  thread.wait_state.store(WaitState{thread.wait_state.load()}.serial());
+  thread.inside_wait = false;
+  thread.in_foreign_call.store(false);
+  thread.unclaimed.store(false);
+  thread.nested = nullptr;
+  thread.timer.place = Timer::Place::kNone;
+  if (thread.extras != nullptr) thread.extras->alarm_timers = nullptr;
+}
+
+void become_only_thread(Thread& self) {
+  Worker& worker = self.running_worker();
+  const ThreadExtras* extras = self.extras;
+  const bool has_alarm = extras != nullptr && extras->alarm.place != Timer::Place::kNone;
+
+  reset_workers_after_fork(worker);
+  reset_idle_counts(static_cast<int32_t>(workers.created.load()) - 1);
+  reset_carriers_after_fork(*worker.carrier);
+  reset_deadlock_state_after_fork(self);
+  reset_pause_after_fork();
+  reset_event_source();
+  reset_foreign_calls(false);
+  forget_monitor();
+  forget_host_thread();
+  self.add_flags(Thread::kEndsProcess);
+
+  // All are withdrawn before any ends, so that ending one wakes none of the others. Their stacks
+  // are left alone: to free one would write to it, and make this process copy its pages.
+  for_each_thread([](Thread& thread) { withdraw(thread); });
+  for_each_thread([&](Thread& thread) {
+    if (&thread != &self && thread.life.load() == Thread::Life::kLive) {
+      end_thread_from_outside(thread, Thread::Life::kEnded);
+    }
+  });
+  if (has_alarm) hd_interrupt_at(extras->alarm.deadline, extras->alarm_reasons);
+}
+
+}  // namespace
+}  // namespace heddle
+
+using namespace heddle;
+
+hd_status hd_fork(int* pid) {
+  sched::Thread& self = sched::green_thread(__func__);
+  int error = ENOSYS;
+  *pid = -1;
+  if (!context::backend::kSwitchChangesOsThread) {
+    sched::pause([&] {
+      gc::before_fork();
+      *pid = fork();
+      error = errno;
+      if (*pid == 0) {
+        become_only_thread(self);
+        gc::after_fork_in_child();
+      } else {
+        gc::after_fork_in_parent();
+      }
+    });
+  }
+  if (*pid >= 0) return HD_OK;
+  HD_ERRNO = error;
+  return HD_SYSTEM_ERROR;
+}

@@ -1,0 +1,287 @@
+#include "sched/carrier.h"
+
+#include <memory>
+
+#include "platform/clock.h"
+#include "platform/signals.h"
+#include "sched/dispatch.h"
+#include "sched/foreign.h"
+#include "sched/lifecycle.h"
+#include "sched/pause.h"
+#include "sched/search.h"
+
+namespace heddle::sched {
+namespace {
+
+struct Registry {
+  platform::Lock lock;
+  Carrier* all = nullptr;
+  Carrier* spares = nullptr;
+  platform::Event someone_finished;
+  sigset_t signal_mask{};
+};
+constinit Registry registry;
+
+void offer(Carrier& carrier, Worker& worker) {
+  // Under the lock, so that the carrier cannot take the offer, finish and be freed under us.
+  const std::lock_guard held(registry.lock);
+  carrier.offer.store(&worker);
+  carrier.wakeup.notify();
+}
+
+void unregister(Carrier& carrier) {
+  Carrier** link = &registry.all;
+  while (*link != &carrier) link = &(*link)->next;
+  *link = carrier.next;
+}
+
+// With the lock held. Their OS threads have nothing left to do but exit.
+void reap_finished() {
+  for (Carrier** link = &registry.all; *link != nullptr;) {
+    Carrier* carrier = *link;
+    if (carrier->finished) {
+      *link = carrier->next;
+      carrier->os_thread.join();
+      platform::destroy(carrier);
+    } else {
+      link = &carrier->next;
+    }
+  }
+}
+
+void carrier_main(void* argument) {
+  auto& carrier = *static_cast<Carrier*>(argument);
+  serve(carrier);
+  const std::lock_guard held(registry.lock);
+  if (carrier.abandoned) {
+    platform::destroy(&carrier);
+  } else {
+    carrier.finished = true;
+    registry.someone_finished.notify();
+  }
+}
+
+// With the lock held.
+bool start_os_thread(Carrier* carrier) {
+  reap_finished();
+  if (carrier == nullptr) return false;
+  carrier->owns_os_thread = true;
+  if (!carrier->os_thread.start("heddle-worker", carrier_main, carrier, &registry.signal_mask)) {
+    platform::destroy(carrier);
+    return false;
+  }
+  carrier->next = std::exchange(registry.all, carrier);
+  return true;
+}
+
+void become_spare(Carrier& carrier) {
+  const std::lock_guard held(registry.lock);
+  carrier.next_spare = std::exchange(registry.spares, &carrier);
+}
+
+// Gives the carrier's worker to the one carrier that may run `thread`.
+void pass_worker_for(Worker& worker, Thread& thread) {
+  detach(worker);
+  offer(*thread.carrier, worker);
+}
+
+void run_or_fail(Carrier& carrier, Thread& thread) {
+  if (ensure_stack(*carrier.worker, thread)) return run_threads(carrier, thread);
+  if (carrier.dedicated) finish_dedication(carrier, HD_NO_MEMORY, nullptr);
+  end_thread_from_outside(thread, Thread::Life::kNeverRan);
+}
+
+// Each returns with the carrier holding no worker.
+
+void serve_any_thread(Carrier& carrier) {
+  while (carrier.worker != nullptr) {
+    Worker& worker = *carrier.worker;
+    Thread* thread = find_thread(worker);
+    if (thread == nullptr) return detach(worker);
+    if (thread->carrier != nullptr) {
+      become_spare(carrier);  // First, so that the worker can come straight back here.
+      return pass_worker_for(worker, *thread);
+    }
+    run_or_fail(carrier, *thread);
+  }
+}
+
+void serve_bound_thread(Carrier& carrier) {
+  for (Thread* thread = carrier.bound_thread;;) {
+    run_or_fail(carrier, *thread);
+    if (carrier.worker == nullptr) return;
+    Worker& worker = *carrier.worker;
+    thread = workers.halting.load() ? nullptr : find_nearby_thread(worker);
+    if (thread != nullptr && thread == carrier.bound_thread) continue;
+    if (thread != nullptr && thread->carrier != nullptr) return pass_worker_for(worker, *thread);
+    worker.chosen = thread;
+    detach(worker);
+    return release_worker(worker);
+  }
+}
+
+}  // namespace
+
+void start_carriers() { pthread_sigmask(SIG_SETMASK, nullptr, &registry.signal_mask); }
+
+Carrier* current_carrier() { return static_cast<Carrier*>(this_tls().internal[0]); }
+
+void give_to_spare_carrier(Worker& worker) {
+  const std::lock_guard held(registry.lock);
+  if (workers.halting.load()) return;
+  if (Carrier* spare = registry.spares) {
+    registry.spares = spare->next_spare;
+    spare->offer.store(&worker);
+    spare->wakeup.notify();
+    return;
+  }
+  auto* carrier = platform::create<Carrier>();
+  if (carrier != nullptr) carrier->offer.store(&worker);
+  if (!start_os_thread(carrier)) platform::fatal("the OS refuses to start a thread for a worker");
+}
+
+void release_worker(Worker& worker) {
+  if (!vacate(worker)) give_to_spare_carrier(worker);
+}
+
+void attach(Carrier& carrier, Worker& worker) {
+  start_running(worker);
+  carrier.worker = &worker;
+  worker.carrier = &carrier;
+  worker.slices.advance();
+  follow_os_thread(worker);
+}
+
+void detach(Worker& worker) {
+  std::exchange(worker.carrier, nullptr)->worker = nullptr;
+  {
+    const std::lock_guard held(worker.poll_word_lock);
+    uninstall(*std::exchange(worker.tls, nullptr));
+  }
+  worker.activity.store(Worker::kAway);
+}
+
+Worker* await_offer(Carrier& carrier) {
+  while (!workers.halting.load()) {
+    if (Worker* worker = carrier.offer.exchange(nullptr)) return worker;
+    carrier.wakeup.wait();
+  }
+  return nullptr;
+}
+
+bool start_dedicated_carrier(Thread& thread) {
+  auto* carrier = platform::create<Carrier>();
+  if (carrier == nullptr) return false;
+  carrier->dedicated = true;
+  carrier->bound_thread = &thread;
+  thread.carrier = carrier;
+  const std::lock_guard held(registry.lock);
+  return start_os_thread(carrier);
+}
+
+void finish_dedication(Carrier& carrier, hd_status outcome, void* result) {
+  // All before the worker can go idle: the deadlock check must see the state of affairs after.
+  unregister_main_candidate(carrier.candidacy);
+  if (carrier.outer_thread != nullptr) {
+    set_nested_thread(*carrier.outer_thread, nullptr);
+    acquire_wake_token();  // The outer foreign call takes back the token that it gave up.
+  }
+  carrier.bound_thread = nullptr;
+  carrier.outcome = outcome;
+  carrier.result = result;
+}
+
+Carrier* enlist_host_carrier() {
+  const std::lock_guard held(registry.lock);
+  if (workers.active.load() == 0 || workers.closing.load()) return nullptr;
+  auto* carrier = platform::create<Carrier>();
+  if (carrier != nullptr) carrier->next = std::exchange(registry.all, carrier);
+  return carrier;
+}
+
+void serve(Carrier& carrier) {
+  const platform::SignalStack signal_stack((settings.flags & HD_NO_FAULT_HANDLER) == 0);
+  void* outer_carrier = std::exchange(this_tls().internal[0], &carrier);
+  carrier.ambient = context::AmbientHome::of_this_os_thread();
+  while (Worker* worker = await_offer(carrier)) {
+    attach(carrier, *worker);
+    if (carrier.dedicated) {
+      serve_bound_thread(carrier);
+    } else {
+      serve_any_thread(carrier);
+    }
+    if (carrier.left_behind || (carrier.dedicated && carrier.bound_thread == nullptr)) break;
+  }
+  this_tls().internal[0] = outer_carrier;
+}
+
+void discharge_host_carrier(Carrier& carrier) {
+  const std::lock_guard held(registry.lock);
+  if (!carrier.abandoned) unregister(carrier);
+  for (Carrier** link = &registry.spares; *link != nullptr; link = &(*link)->next_spare) {
+    if (*link == &carrier) {
+      *link = carrier.next_spare;
+      break;
+    }
+  }
+  platform::destroy(&carrier);
+  registry.someone_finished.notify();
+}
+
+bool end_foreign_call_or_abandoned(Carrier& carrier) {
+  const std::lock_guard held(registry.lock);
+  carrier.foreign_caller.store(nullptr);
+  return carrier.abandoned;
+}
+
+void halt_carriers() {
+  {
+    const std::lock_guard held(registry.lock);
+    workers.halting.store(true);
+    for (Carrier* carrier = registry.all; carrier != nullptr; carrier = carrier->next) {
+      carrier->wakeup.notify();
+    }
+  }
+  for (Worker& worker : all_workers()) {
+    worker.request(Worker::kPreempt);
+    wake_worker(worker);
+  }
+}
+
+void join_carriers(bool wait_for_foreign_calls) {
+  constexpr hd_time kPoisonInterval = platform::kMillisecond;
+  for (;;) {
+    std::unique_lock held(registry.lock);
+    reap_finished();
+    for (Carrier* carrier = registry.all; carrier != nullptr && !wait_for_foreign_calls;) {
+      Carrier& candidate = *std::exchange(carrier, carrier->next);
+      // Only a call that has lost its worker is sure to come to this lock when it returns.
+      Thread* caller = candidate.foreign_caller.load();
+      if (caller == nullptr) continue;
+      context::keep_stack_mapped(caller->stack);
+      caller->stack = {};
+      candidate.abandoned = true;
+      if (candidate.owns_os_thread) candidate.os_thread.detach();
+      unregister(candidate);
+    }
+    if (registry.all == nullptr) break;
+    held.unlock();
+    // A running thread may have erased the request to stop, or gone into a foreign call since.
+    for (Worker& worker : all_workers()) {
+      take_worker_from_foreign_call(worker, worker.activity.load());
+      worker.request(Worker::kPreempt);
+    }
+    registry.someone_finished.wait(platform::now() + kPoisonInterval);
+  }
+  registry.spares = nullptr;
+}
+
+void reset_carriers_after_fork(Carrier& own) {
+  // The others' records are left as they are: a vanished thread may have been changing the list.
+  std::construct_at(&registry);
+  start_carriers();
+  own.next = nullptr;
+  registry.all = &own;
+}
+
+}  // namespace heddle::sched

@@ -1,0 +1,98 @@
+#include "sched/deadlock.h"
+
+#include <memory>
+
+#include "platform/fatal.h"
+#include "sched/dispatch.h"
+#include "sched/wait.h"
+
+namespace heddle::sched {
+namespace {
+
+alignas(64) constinit std::atomic<int64_t> wake_tokens{0};
+constinit std::atomic<int64_t> explicit_tokens{0};  // Those of them that the program took.
+
+constinit platform::Lock main_lock;  // A leaf.
+constinit MainCandidate* candidates = nullptr;
+constinit MainCandidate forked_main;
+
+void report_deadlock() {
+  if ((settings.flags & HD_NO_DEADLOCK_CHECK) != 0 || workers.closing.load()) return;
+  ThreadList woken;
+  {
+    const std::lock_guard held(main_lock);
+    if (candidates == nullptr) return;
+    Thread* main = candidates->thread;
+    while (main->nested != nullptr) main = main->nested;
+    // A host thread with no token may have set things going again. Reading the wait before the
+    // count, and ending only that wait, keeps a later and healthy one from taking the blame.
+    const WaitState wait{main->wait_state.load()};
+    if (wake_tokens.load() == 0) end_this_wait(*main, wait, HD_DEADLOCK, woken);
+  }
+  inject(woken);
+}
+
+}  // namespace
+
+void acquire_wake_token() { wake_tokens.fetch_add(1); }
+
+void release_wake_token() {
+  if (wake_tokens.fetch_sub(1) == 1) report_deadlock();
+}
+
+void register_main_candidate(MainCandidate& candidate) {
+  const std::lock_guard held(main_lock);
+  MainCandidate** link = &candidates;
+  while (*link != nullptr) link = &(*link)->next;
+  *link = &candidate;
+}
+
+void unregister_main_candidate(MainCandidate& candidate) {
+  const std::lock_guard held(main_lock);
+  MainCandidate** link = &candidates;
+  while (*link != nullptr && *link != &candidate) link = &(*link)->next;
+  if (*link != nullptr) *link = candidate.next;
+}
+
+bool has_main_thread() {
+  const std::lock_guard held(main_lock);
+  return candidates != nullptr;
+}
+
+bool is_main_thread(const Thread& thread) {
+  const std::lock_guard held(main_lock);
+  return candidates != nullptr && candidates->thread == &thread;
+}
+
+void set_nested_thread(Thread& outer, Thread* inner) {
+  const std::lock_guard held(main_lock);
+  outer.nested = inner;
+}
+
+void reset_deadlock_state() {
+  wake_tokens.store(0);
+  explicit_tokens.store(0);
+  candidates = nullptr;
+}
+
+void reset_deadlock_state_after_fork(Thread& main) {
+  std::construct_at(&main_lock);
+  wake_tokens.store(1 + explicit_tokens.load());
+  forked_main = {&main, nullptr};
+  candidates = &forked_main;
+}
+
+}  // namespace heddle::sched
+
+using namespace heddle;
+using namespace heddle::sched;
+
+void hd_wake_token_acquire() {
+  explicit_tokens.fetch_add(1);
+  acquire_wake_token();
+}
+
+void hd_wake_token_release() {
+  if (explicit_tokens.fetch_sub(1) <= 0) platform::fatal("%s without a token", __func__);
+  release_wake_token();
+}

@@ -1,0 +1,218 @@
+#include "sched/dispatch.h"
+
+#include <cfenv>
+
+#include "sched/carrier.h"
+#include "sched/lifecycle.h"
+#include "sched/roots.h"
+#include "sched/wait.h"
+
+namespace heddle::sched {
+namespace {
+
+constexpr uint16_t kHasOwnQueue = Thread::kHost | HD_THREAD_PINNED;
+
+// Returns whether the thread went to the worker's run queue, which the caller must announce.
+bool push_local(Worker& worker, Thread& thread) {
+  if (!thread.has(kHasOwnQueue) && worker.queue.push(thread)) [[likely]]
+    return true;
+  inject(thread);
+  return false;
+}
+
+[[gnu::noinline]] void requeue_preempted(Thread& thread) {
+  if (thread.has(HD_THREAD_PINNED)) {
+    inject(thread);
+  } else {
+    workers.spent.push(thread);
+  }
+}
+
+[[gnu::always_inline]] inline void settle_departed(Worker& worker) {
+  switch (std::exchange(worker.departure, Departure::kNone)) {
+    case Departure::kNone: break;
+    case Departure::kWaits: {
+      ThreadList woken;
+      finish_parking(*worker.departed, woken);
+      if (!woken.empty()) enqueue(worker, woken);
+      break;
+    }
+    // Neither adds to the number of ready threads, so there is nothing new to announce.
+    case Departure::kYields: push_local(worker, *worker.departed); break;
+    case Departure::kPreempted: requeue_preempted(*worker.departed); break;
+    case Departure::kEnded:
+      worker.ended_context.discard(worker.ended_stack);
+      worker.stacks.give_back(worker.ended_stack);
+      break;
+  }
+}
+
+[[gnu::always_inline]] inline Worker& arrive(void* message) {
+  Worker& worker = *static_cast<Worker*>(message);
+  if constexpr (context::backend::kSwitchChangesOsThread) follow_os_thread(worker);
+  settle_departed(worker);
+  return worker;
+}
+
+[[noreturn]] void thread_main(void* argument) noexcept {
+  Worker& worker = arrive(context::Context::entered(argument));
+  worker.carrier->ambient.restore({});
+  Thread& self = *worker.current;
+  end_running_thread(self, self.entry(self.roots.value));
+}
+
+// Where a thread that leaves `worker` switches to.
+[[gnu::always_inline]] inline context::Context& choose_target(Worker& worker, Thread* successor) {
+  Carrier& carrier = *worker.carrier;
+  if (successor != nullptr && successor->carrier == nullptr && !carrier.dedicated &&
+      ensure_stack(worker, *successor)) [[likely]] {
+    install(worker, *successor);
+    return successor->context;
+  }
+  worker.chosen = successor;
+  worker.current = nullptr;
+  uninstall(*worker.tls);
+  return carrier.context;
+}
+
+[[gnu::always_inline]] inline void switch_away(Thread& self, Departure why, Thread* successor) {
+  Worker& worker = self.running_worker();
+  worker.departed = &self;
+  worker.departure = why;
+  const context::AmbientState ambient = worker.carrier->ambient.save();
+  arrive(self.context.switch_to(choose_target(worker, successor), &worker))
+      .carrier->ambient.restore(ambient);
+}
+
+[[gnu::noinline]] void switch_away_with_float_modes(Thread& self, Departure why,
+                                                    Thread* successor) {
+  std::fenv_t modes;
+  std::fegetenv(&modes);
+  std::fesetenv(FE_DFL_ENV);
+  switch_away(self, why, successor);
+  std::fesetenv(&modes);
+}
+
+[[gnu::noinline]] Thread* pick_pinned(Worker& worker) {
+  while (Thread* thread = worker.pinned.pop()) {
+    if (may_run_on(*thread, worker)) return thread;
+    inject(*thread);  // The number of workers has changed.
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+void inject(Thread& thread) {
+  if (thread.has(Thread::kHost)) {
+    thread.extras->host_wakeup.notify();
+  } else if (thread.has(HD_THREAD_PINNED)) {
+    Worker& home = home_of(thread);
+    home.pinned.push(thread);
+    wake_worker(home);
+  } else {
+    workers.injected.push(thread);
+    wake_any_worker();
+  }
+}
+
+void inject(ThreadList& threads) {
+  while (Thread* thread = threads.pop()) inject(*thread);
+}
+
+void enqueue(Worker& worker, ThreadList& threads) {
+  bool queued = false;
+  while (Thread* thread = threads.pop()) queued |= push_local(worker, *thread);
+  if (queued) announce_work();
+}
+
+void hand_off(Worker& worker, ThreadList& threads) {
+  // An occupied slot is left alone, so that threads run in the order in which they were woken.
+  if (worker.next.load(std::memory_order_relaxed) == nullptr) {
+    Thread& first = *threads.pop();
+    if (first.has(kHasOwnQueue)) [[unlikely]] {
+      inject(first);
+    } else {
+      worker.handoffs.advance();
+      worker.next.store(&first);
+      announce_handoff();
+    }
+  }
+  if (!threads.empty()) enqueue(worker, threads);
+}
+
+Thread* pick_local(Worker& worker) {
+  if (worker.next.load(std::memory_order_relaxed) != nullptr) {
+    if (Thread* thread = worker.next.exchange(nullptr, std::memory_order_acquire)) return thread;
+  }
+  worker.slices.advance();
+  if (worker.pinned.empty()) [[likely]]
+    return worker.queue.pop();
+  // The two queues take turns.
+  worker.pinned_turn = !worker.pinned_turn;
+  Thread* thread = worker.pinned_turn ? nullptr : worker.queue.pop();
+  if (thread == nullptr) thread = pick_pinned(worker);
+  return thread != nullptr ? thread : worker.queue.pop();
+}
+
+bool ensure_stack(Worker& worker, Thread& thread) {
+  if (thread.stack) [[likely]]
+    return true;
+  const context::Stack stack = worker.stacks.take(thread.stack_class);
+  if (!stack) return false;
+  if (!thread.context.prepare(stack, thread_main)) {
+    worker.stacks.give_back(stack);
+    return false;
+  }
+  thread.stack = stack;
+  thread.stack_limit = stack.limit();
+  if ((settings.flags & HD_NO_MIGRATION) != 0 && !thread.has(HD_THREAD_PINNED)) {
+    thread.home = worker.index;
+    thread.add_flags(HD_THREAD_PINNED);
+  }
+  return true;
+}
+
+void install(Worker& worker, Thread& thread) {
+  thread.worker.store(&worker, std::memory_order_relaxed);
+  worker.current = &thread;
+  worker.switches.advance();
+  note_roots_changed(worker, thread);
+  worker.tls->thread = &thread.roots.head;
+  worker.tls->mutator = &worker.mutator->inlined;
+  publish_stack_limit(worker, thread);
+}
+
+void uninstall(hd_tls& tls) {
+  tls.thread = nullptr;
+  tls.mutator = host_mutator();
+  __atomic_store_n(&tls.stack_limit, 0, __ATOMIC_RELAXED);
+}
+
+void follow_os_thread(Worker& worker) {
+  const std::lock_guard held(worker.poll_word_lock);
+  worker.tls = &this_tls();
+}
+
+void depart(Thread& self, Departure why, Thread* successor) {
+  if (self.has(HD_THREAD_FLOAT_MODES)) [[unlikely]] {
+    switch_away_with_float_modes(self, why, successor);
+  } else {
+    switch_away(self, why, successor);
+  }
+}
+
+void depart_for_good(Worker& worker, Thread* successor) {
+  worker.departure = Departure::kEnded;
+  worker.ended_context.exit(choose_target(worker, successor), &worker);
+}
+
+void run_threads(Carrier& carrier, Thread& thread) {
+  const context::AmbientState ambient = carrier.ambient.save();
+  install(*carrier.worker, thread);
+  // A foreign call that finds the runtime halted comes back with no worker.
+  if (void* worker = carrier.context.switch_to(thread.context, carrier.worker)) arrive(worker);
+  carrier.ambient.restore(ambient);
+}
+
+}  // namespace heddle::sched

@@ -1,0 +1,88 @@
+// The hot paths: making a thread ready, picking the next one, and switching to it.
+//
+// A thread that leaves its worker switches straight to its successor. It goes by way of the
+// carrier's own stack only if there is none, the worker has a request to serve, or either thread is
+// tied to an OS thread. What is left to do about the departed thread is done by whoever arrives.
+#pragma once
+
+#include "sched/current.h"
+#include "sched/idle.h"
+#include "sched/worker.h"
+
+namespace heddle::sched {
+
+inline Worker& home_of(const Thread& pinned) {
+  return workers.all[pinned.home % workers.active.load()];
+}
+
+inline bool may_run_on(const Thread& thread, const Worker& worker) {
+  return !thread.has(HD_THREAD_PINNED) || &home_of(thread) == &worker;
+}
+
+// Makes ready, from any OS thread, through the shared queues.
+void inject(Thread& thread);
+void inject(ThreadList& threads);
+
+// Makes ready at the back of the caller's worker's queue.
+void enqueue(Worker& worker, ThreadList& threads);
+
+// enqueue for one thread or more, of which the first runs next if nobody else is due to.
+void hand_off(Worker& worker, ThreadList& threads);
+
+// Makes ready, from a green or a host thread.
+inline void make_ready(ThreadList& threads) {
+  if (threads.empty()) return;
+  if (const Thread* self = running_thread()) {
+    hand_off(self->running_worker(), threads);
+  } else {
+    inject(threads);
+  }
+}
+
+// The worker's own next thread, or null.
+Thread* pick_local(Worker& worker);
+
+// Whether the worker may go from thread to thread without a look at timers, requests and the shared
+// queues.
+inline bool may_skip_looking_around(const Worker& worker) {
+  constexpr uint32_t kSwitchesPerLook = 64;
+  return worker.requests.load(std::memory_order_relaxed) == 0 &&
+         (worker.switches.read() % kSwitchesPerLook != 0 ||
+          (worker.timers.empty() && workers.injected.empty()));
+}
+
+// Null sends the caller to the carrier's loop, which searches properly.
+inline Thread* pick_quickly(Worker& worker) {
+  return may_skip_looking_around(worker) ? pick_local(worker) : nullptr;
+}
+
+// Switches away from `self`, and returns when it runs again, perhaps on another worker.
+void depart(Thread& self, Departure why, Thread* successor);
+// For a thread that has ended. Its record may be someone else's by now: the caller has moved its
+// stack and context to the worker.
+[[noreturn]] void depart_for_good(Worker& worker, Thread* successor);
+
+// Gives a thread its stack if it has none yet. False if there is none to be had.
+bool ensure_stack(Worker& worker, Thread& thread);
+
+// On the carrier's stack: runs `thread` and its successors, until one of them switches back.
+void run_threads(Carrier& carrier, Thread& thread);
+
+// Makes `thread` the worker's running thread in every respect but the switch itself.
+void install(Worker& worker, Thread& thread);
+// Makes the OS thread a host thread again.
+void uninstall(hd_tls& tls);
+
+// Whoever arrives from a switch calls this first.
+void follow_os_thread(Worker& worker);
+
+// Sets the poll word to the thread's limit, or poisons it if the thread is wanted already.
+inline void publish_stack_limit(Worker& worker, const Thread& thread) {
+  __atomic_store_n(&worker.tls->stack_limit, thread.stack_limit, __ATOMIC_RELAXED);
+  if ((worker.requests.load(std::memory_order_relaxed) & ~Worker::kLookAround) != 0 ||
+      thread.unmasked_interrupts() != 0) [[unlikely]] {
+    __atomic_store_n(&worker.tls->stack_limit, UINTPTR_MAX, __ATOMIC_RELAXED);
+  }
+}
+
+}  // namespace heddle::sched

@@ -1,0 +1,11 @@
+// Interrupts: a word of pending reasons per thread, noticed by its waits, polls and foreign calls.
+#pragma once
+
+#include "sched/thread.h"
+
+namespace heddle::sched {
+
+// The caller keeps the record from being reused meanwhile, and then makes `woken` ready.
+void post_interrupt(Thread& thread, hd_interrupts reasons, ThreadList& woken);
+
+}  // namespace heddle::sched

@@ -1,0 +1,30 @@
+// How threads begin and end.
+#pragma once
+
+#include "sched/worker.h"
+
+namespace heddle::sched {
+
+// A public option struct of any size, with zeros for the fields that the caller's version lacks.
+template <typename Options>
+Options complete_options(const Options* given) {
+  if (given == nullptr) return {};
+  if (given->size >= sizeof(Options)) return *given;
+  Options options{};
+  __builtin_memcpy(&options, given, given->size);
+  return options;
+}
+
+// Resets a free record, and makes its handle valid.
+void bring_to_life(Thread& thread, uint16_t flags, hd_interrupts mask);
+
+// Creates a thread that is in no queue yet. A host thread holds a PauseExclusion.
+hd_status create_thread(const hd_thread_options& options, hd_entry entry, void* argument,
+                        Thread*& thread);
+
+[[noreturn]] void end_running_thread(Thread& self, void* result);
+
+// Ends a thread that is not running and has no stack, or no longer.
+void end_thread_from_outside(Thread& thread, Thread::Life how);
+
+}  // namespace heddle::sched

@@ -1,0 +1,229 @@
+#include "sched/monitor.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "platform/os_thread.h"
+#include "sched/deadlock.h"
+#include "sched/dispatch.h"
+#include "sched/event_source.h"
+#include "sched/foreign.h"
+
+namespace heddle::sched {
+
+constinit MonitorPlan monitor_plan;
+
+namespace {
+
+using platform::kMicrosecond;
+using platform::kMillisecond;
+
+constexpr hd_time kFirstForeignLook = 50 * kMicrosecond;
+constexpr hd_time kLongestForeignLook = 500 * kMicrosecond;
+constexpr hd_time kEventLook = kMillisecond;
+constexpr hd_time kSignalRepeat = kMillisecond;
+constexpr hd_time kTrimInterval = 250 * kMillisecond;
+
+// Follows a Ticker, to tell for how long it has stood still.
+class Watch {
+ public:
+  hd_time still_for(const Ticker& ticker, hd_time now) {
+    if (const uint32_t count = ticker.read(); count != count_ || since_ == 0) {
+      count_ = count;
+      since_ = now;
+    }
+    return now - since_;
+  }
+
+ private:
+  uint32_t count_ = 0;
+  hd_time since_ = 0;
+};
+
+class Monitor {
+ public:
+  platform::Event wakeup;
+  std::atomic<bool> stopping{false};
+
+  void run() {
+    platform::use_precise_timers();
+    while (!stopping.load()) {
+      const hd_time now = platform::now();
+      const hd_time next = look(now);
+      monitor_plan.next_look.store(next);
+      // A worker that woke during the look found nobody to tell.
+      if (next == HD_FOREVER && !all_idle()) continue;
+      wakeup.wait(std::min(next, next_trim_));
+      monitor_plan.next_look.store(0, std::memory_order_relaxed);
+    }
+  }
+
+ private:
+  struct Watches {
+    Watch slices;
+    Watch switches;
+    Watch foreign_calls;
+  };
+
+  static bool all_idle() {
+    return idle_counts.idle.load() == static_cast<int32_t>(workers.created.load());
+  }
+
+  // Returns when to look next.
+  hd_time look(hd_time now) {
+    const PauseExclusion exclusion;
+    const hd_time slice = static_cast<hd_time>(settings.slice_us) * kMicrosecond;
+    next_look_ = HD_FOREVER;
+    saw_foreign_call_ = false;
+    // One quiet look comes before the sleep, so that a program that is idle for moments at a time
+    // does not have to wake the monitor each time.
+    const bool active = !all_idle();
+    if (std::exchange(was_active_, active) || active) {
+      look_by(now + std::clamp(slice / 4, std::min(slice, 250 * kMicrosecond), 5 * kMillisecond));
+      if (next_trim_ == HD_FOREVER) next_trim_ = now + kTrimInterval;
+    }
+
+    for (Worker& worker : all_workers()) {
+      if (worker.rest.load() != Worker::Rest::kAwake) continue;
+      mind_foreign_call(worker, now);
+      mind_slice(worker, now, slice);
+      mind_timers(worker, now);
+    }
+    mind_events(now);
+    make_room_for_injected(now);
+    plan_for_foreign_calls(now);
+    if (signal_interrupted_calls()) look_by(now + kSignalRepeat);
+    if (now >= next_trim_) {
+      next_trim_ = context::trim_stack_pool() ? now + kTrimInterval : HD_FOREVER;
+    }
+    return next_look_;
+  }
+
+  void look_by(hd_time time) { next_look_ = std::min(next_look_, time); }
+
+  void mind_slice(Worker& worker, hd_time now, hd_time slice) {
+    const hd_time used = watches_[worker.index].slices.still_for(worker.slices, now);
+    if (used >= slice || (worker.retired() && worker.activity.load() == Worker::kRunning)) {
+      worker.request(Worker::kPreempt);
+    } else {
+      look_by(now + slice - used);
+      if (!workers.spent.empty()) worker.requests.fetch_or(Worker::kLookAround);
+    }
+  }
+
+  void mind_foreign_call(Worker& worker, hd_time now) {
+    const uintptr_t activity = worker.activity.load();
+    const hd_time quiet = watches_[worker.index].foreign_calls.still_for(worker.foreign_calls, now);
+    saw_foreign_call_ = saw_foreign_call_ || quiet == 0 || is_foreign(activity);
+    if (quiet >= kFirstForeignLook && take_worker_from_foreign_call(worker, activity)) {
+      foreign_look_ = kFirstForeignLook;
+    }
+  }
+
+  // Looks are frequent while calls turn out to block, and rarer while they all return quickly.
+  void plan_for_foreign_calls(hd_time now) {
+    monitor_plan.minding_foreign_calls.store(saw_foreign_call_, std::memory_order_relaxed);
+    if (saw_foreign_call_) look_by(now + foreign_look_);
+    foreign_look_ =
+        saw_foreign_call_ ? std::min(foreign_look_ * 2, kLongestForeignLook) : kFirstForeignLook;
+  }
+
+  void mind_timers(Worker& worker, hd_time now) {
+    // A worker that goes from thread to thread fires its own timers, and keeps their threads.
+    const hd_time unswitched = watches_[worker.index].switches.still_for(worker.switches, now);
+    if (worker.timers.earliest() <= now) {
+      if (unswitched == 0) {
+        worker.requests.fetch_or(Worker::kLookAround);
+      } else {
+        deliver([&](ThreadList& woken) { worker.timers.fire_due(now, woken); });
+      }
+    }
+    look_by(std::max(worker.timers.earliest(), now + kTimerTolerance));
+  }
+
+  void mind_events(hd_time now) {
+    if (!events_are_awaited()) return;
+    if (!event_seat_is_taken()) {
+      if (now >= next_event_look_) {
+        next_event_look_ = now + kEventLook;
+        deliver([](ThreadList& woken) { poll_events(woken); });
+      }
+      // A worker that found the seat taken, by us or another passer-by, is asleep beside it.
+      wake_any_worker();
+      look_by(now + kEventLook);
+    } else if (!all_idle()) {
+      look_by(now + kEventLook);
+    }
+  }
+
+  void deliver(FunctionRef<void(ThreadList&)> wake) {
+    ThreadList woken;
+    acquire_wake_token();
+    wake(woken);
+    inject(woken);
+    release_wake_token();
+  }
+
+  // Threads woken from outside do not wait for a slice to end: they displace threads that have been
+  // running since the last look, and come first at the next switch of the others.
+  void make_room_for_injected(hd_time now) {
+    size_t waiting = workers.injected.size();
+    if (waiting == 0) return;
+    look_by(now + kTimerTolerance);
+    if (idle_counts.searching.load() != 0) return;
+    for (Worker& worker : all_workers()) {
+      if (waiting == 0 || worker.activity.load() != Worker::kRunning) continue;
+      if (watches_[worker.index].switches.still_for(worker.switches, now) == 0) {
+        worker.requests.fetch_or(Worker::kLookAround);
+      } else {
+        worker.request(Worker::kPreempt);
+        --waiting;
+      }
+    }
+  }
+
+  Watches watches_[kMaxWorkers];
+  hd_time next_look_ = HD_FOREVER;
+  hd_time next_trim_ = HD_FOREVER;
+  hd_time next_event_look_ = 0;
+  hd_time foreign_look_ = kFirstForeignLook;
+  bool saw_foreign_call_ = false;
+  bool was_active_ = false;
+};
+
+constinit platform::Lock start_lock;
+constinit platform::OsThread os_thread;
+constinit Monitor monitor;
+
+}  // namespace
+
+bool start_monitor_thread() {
+  const std::lock_guard held(start_lock);
+  if (monitor_plan.started.load()) return true;
+  if (workers.halting.load()) return false;
+  monitor.stopping.store(false);
+  monitor_plan.started.store(
+      os_thread.start("heddle-monitor", [](void*) { monitor.run(); }, nullptr));
+  return monitor_plan.started.load();
+}
+
+void wake_monitor() {
+  monitor_plan.next_look.store(0, std::memory_order_relaxed);
+  monitor.wakeup.notify();
+}
+
+void stop_monitor() {
+  const std::lock_guard held(start_lock);
+  if (!monitor_plan.started.exchange(false)) return;
+  monitor.stopping.store(true);
+  wake_monitor();
+  os_thread.join();
+}
+
+void forget_monitor() {
+  std::construct_at(&start_lock);
+  std::construct_at(&monitor);
+  std::construct_at(&monitor_plan);
+}
+
+}  // namespace heddle::sched

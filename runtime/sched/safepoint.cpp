@@ -1,0 +1,124 @@
+// Where a running thread lets others in: the slow path of a poll, and hd_yield.
+#include "heddle/safepoint.h"
+
+#include <cerrno>
+
+#include "platform/fatal.h"
+#include "sched/dispatch.h"
+#include "sched/pause.h"
+#include "sched/search.h"
+
+namespace heddle::sched {
+namespace {
+
+void set_stack_limit(Thread& self, uintptr_t limit) {
+  self.stack_limit = limit;
+  publish_stack_limit(self.running_worker(), self);
+}
+
+// Lends the overflow handler half of the reserve, until it unwinds. If it leaves by a jump, the
+// next slow poll takes the loan back.
+class ReserveLoan {
+ public:
+  explicit ReserveLoan(Thread& self) : self_(self) {
+    set_stack_limit(self, self.stack.limit() - context::kStackReserve / 2);
+  }
+  ReserveLoan(const ReserveLoan&) = delete;
+  ~ReserveLoan() { set_stack_limit(self_, self_.stack.limit()); }
+
+ private:
+  Thread& self_;
+};
+
+[[noreturn]] void overflow(Thread& self, hd_poll_handler handler) {
+  if (handler != nullptr && self.stack_limit == self.stack.limit()) {
+    const ReserveLoan loan(self);
+    handler(HD_POLL_STACK_OVERFLOW);
+  }
+  platform::fatal("stack overflow in a green thread with %zu KB of stack",
+                  (self.stack.high - self.stack.low - context::kStackReserve) >> 10);
+}
+
+void stop_for_pause(Thread& self, Worker& worker) {
+  worker.requests.fetch_and(~Worker::kPause);
+  self.context.call_as_suspended([&] { stop_if_pausing(worker); });
+}
+
+void end_of_slice(Thread& self, Worker& worker) {
+  if (has_other_work(worker)) {
+    worker.thread_was_preempted = true;
+    depart(self, Departure::kPreempted, nullptr);
+  } else {
+    worker.requests.fetch_and(~Worker::kPreempt);
+    worker.slices.advance();
+  }
+}
+
+}  // namespace
+}  // namespace heddle::sched
+
+using namespace heddle;
+using namespace heddle::sched;
+
+void hd_poll_slow(hd_poll_handler handler) {
+  Thread* self = running_thread();
+  if (self == nullptr) {
+    // A poisoning that was meant for the green thread which ran here last.
+    __atomic_store_n(&this_tls().stack_limit, 0, __ATOMIC_RELAXED);
+    return;
+  }
+  const auto stack_pointer = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  if (stack_pointer >= self->stack.limit()) self->stack_limit = self->stack.limit();
+  const bool preemptible = self->preemption_disabled == 0;
+
+  Worker& worker = self->running_worker();
+  if ((worker.requests.load() & Worker::kPause) != 0) stop_for_pause(*self, worker);
+  if ((worker.requests.load() & Worker::kPreempt) != 0 && preemptible) end_of_slice(*self, worker);
+
+  // An interrupt that this poll cannot deliver must not keep every later one on the slow path. It
+  // is offered again at the end of the slice. seq_cst, before the interrupts are read: one that is
+  // posted after that read poisons the word after this store.
+  __atomic_store_n(&self->running_worker().tls->stack_limit, self->stack_limit, __ATOMIC_SEQ_CST);
+  if (stack_pointer < self->stack_limit) overflow(*self, handler);
+  if (handler != nullptr && preemptible && self->unmasked_interrupts() != 0) {
+    const int saved_errno = HD_ERRNO;
+    handler(HD_POLL_INTERRUPT);
+    HD_ERRNO = saved_errno;
+  }
+}
+
+[[gnu::noinline]] int* hd_errno_location() {
+  int* location = &errno;
+  asm volatile("" : "+r"(location));  // Keeps the compiler from finding this function constant.
+  return location;
+}
+
+void hd_preemption_disable() {
+  if (Thread* self = running_thread()) ++self->preemption_disabled;
+}
+
+void hd_preemption_enable() {
+  Thread* self = running_thread();
+  if (self == nullptr) return;
+  if (self->preemption_disabled == 0) platform::fatal("%s outside a region", __func__);
+  if (--self->preemption_disabled == 0) publish_stack_limit(self->running_worker(), *self);
+}
+
+void hd_yield() {
+  Thread& self = green_thread(__func__);
+  if (self.preemption_disabled != 0) return;
+  Worker& worker = self.running_worker();
+  Thread* successor = pick_quickly(worker);
+  if (successor == nullptr) {
+    if (worker.requests.load(std::memory_order_relaxed) == 0 && !has_other_work(worker)) return;
+    // Back in its own queue, the caller would come before the preempted threads again.
+    if (!worker.has_local_work()) worker.spent_turn_due = 0;
+  }
+  depart(self, Departure::kYields, successor);
+}
+
+void hd_stack_bounds(void** low, void** high) {
+  const Thread& self = green_thread(__func__);
+  *low = self.stack.low;
+  *high = self.stack.high;
+}

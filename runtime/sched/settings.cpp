@@ -1,0 +1,123 @@
+#include "sched/settings.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <optional>
+
+#include "context/stack.h"
+#include "platform/os_thread.h"
+#include "sched/lifecycle.h"
+
+namespace heddle::sched {
+
+constinit hd_options settings{};
+constinit unsigned usable_cpus = 1;
+
+namespace {
+
+enum class Unit : uint8_t { kCount, kBytes, kPoller };
+
+struct Setting {
+  const char* variable;
+  uint64_t hd_options::* field;
+  Unit unit;
+  uint64_t least;
+  uint64_t most;
+  uint64_t (*fallback)();
+  const char* help;
+};
+
+template <uint64_t kValue>
+uint64_t fixed() {
+  return kValue;
+}
+uint64_t one_per_cpu() { return std::min(usable_cpus, kMaxWorkers); }
+
+constexpr uint64_t kHour = 3'600'000'000;
+
+// docs/configuration.md describes each row.
+constexpr Setting kSettings[] = {
+    {"HEDDLE_WORKERS", &hd_options::workers, Unit::kCount, 1, kMaxWorkers, one_per_cpu,
+     "the number of workers"},
+    {"HEDDLE_SLICE_US", &hd_options::slice_us, Unit::kCount, 10, kHour, fixed<10'000>,
+     "the time slice in microseconds"},
+    {"HEDDLE_STACK_SIZE", &hd_options::stack_size, Unit::kBytes, context::kSmallestStack,
+     context::kLargestStack, fixed<256 << 10>, "the default stack size"},
+    {"HEDDLE_GC_MARKERS", &hd_options::gc_markers, Unit::kCount, 1, 64,
+     [] { return std::min<uint64_t>(one_per_cpu(), 16); }, "the number of marking threads"},
+    {"HEDDLE_GC_SWEEPERS", &hd_options::gc_sweepers, Unit::kCount, 0, 64, fixed<1>,
+     "the number of background sweepers"},
+    {"HEDDLE_GC_STRESS", &hd_options::gc_stress, Unit::kCount, 0, UINT32_MAX, fixed<0>,
+     "the allocations between forced collections"},
+    {"HEDDLE_GC_VERIFY", &hd_options::gc_verify, Unit::kCount, 0, 1, fixed<0>,
+     "the switch for heap checks"},
+    {"HEDDLE_HEAP_MAX", &hd_options::heap_max, Unit::kBytes, 0, uint64_t{1} << 47, fixed<0>,
+     "the heap limit"},
+    {"HEDDLE_POLLER", &hd_options::poller, Unit::kPoller, HD_POLLER_EPOLL, HD_POLLER_POLL,
+     fixed<HD_POLLER_EPOLL>, "the I/O back end"},
+    {"HEDDLE_INTERRUPT_SIGNAL", &hd_options::interrupt_signal, Unit::kCount, 1, 64, fixed<SIGURG>,
+     "the signal that breaks foreign calls"},
+    {"HEDDLE_SHUTDOWN_GRACE_US", &hd_options::shutdown_grace_us, Unit::kCount, 0, kHour,
+     fixed<100'000>, "the microseconds that threads get to unwind"},
+};
+
+std::optional<uint64_t> parse(const char* text, Unit unit) {
+  if (unit == Unit::kPoller) {
+    if (std::strcmp(text, "epoll") == 0) return HD_POLLER_EPOLL;
+    if (std::strcmp(text, "poll") == 0) return HD_POLLER_POLL;
+    return std::nullopt;
+  }
+  if (*text < '0' || *text > '9') return std::nullopt;
+  char* rest = nullptr;
+  const uint64_t number = std::strtoull(text, &rest, 10);  // Saturates, and so is out of range.
+  if (*rest == '\0') return number;
+  const char* suffixes = "KkMmGgTt";
+  const char* suffix = std::strchr(suffixes, *rest);
+  if (unit != Unit::kBytes || suffix == nullptr || rest[1] != '\0') return std::nullopt;
+  const unsigned shift = 10 * (1 + (suffix - suffixes) / 2);
+  return number <= UINT64_MAX >> shift ? number << shift : UINT64_MAX;
+}
+
+const char* complaint(const Setting& setting, const char* text) {
+  static constinit char line[256] = {};
+  char expected[96] = "epoll or poll";
+  if (setting.unit != Unit::kPoller) {
+    std::snprintf(expected, sizeof expected, "a whole number from %lu to %lu%s", setting.least,
+                  setting.most, setting.unit == Unit::kBytes ? " (bytes, or with K, M or G)" : "");
+  }
+  if (text != nullptr) {
+    std::snprintf(line, sizeof line, "%s=%.*s: %s must be %s", setting.variable,
+                  static_cast<int>(std::min<size_t>(std::strcspn(text, "\n"), 40)), text,
+                  setting.help, expected);
+  } else {
+    std::snprintf(line, sizeof line, "hd_options: %s must be %s", setting.help, expected);
+  }
+  return line;
+}
+
+}  // namespace
+
+const char* load_settings(const hd_options* given) {
+  if (given != nullptr && given->size == 0) return "hd_options: size must be sizeof(hd_options)";
+  usable_cpus = platform::usable_cpus();
+  hd_options options = complete_options(given);
+  for (const Setting& setting : kSettings) {
+    std::optional<uint64_t> value = options.*setting.field;
+    if (value == 0) value = setting.fallback();
+    if (setting.field == &hd_options::gc_sweepers && value == HD_NO_SWEEPERS) value = 0;
+    const char* text =
+        (options.flags & HD_IGNORE_ENVIRONMENT) == 0 ? std::getenv(setting.variable) : nullptr;
+    if (text != nullptr && *text == '\0') text = nullptr;
+    if (text != nullptr) value = parse(text, setting.unit);
+    if (!value || *value < setting.least || *value > setting.most) return complaint(setting, text);
+    options.*setting.field = *value;
+  }
+  settings = options;
+  return nullptr;
+}
+
+}  // namespace heddle::sched

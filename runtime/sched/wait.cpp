@@ -1,0 +1,93 @@
+#include "sched/wait.h"
+
+#include "platform/fatal.h"
+#include "sched/current.h"
+#include "sched/dispatch.h"
+#include "sched/monitor.h"
+#include "sched/pause.h"
+
+namespace heddle::sched {
+namespace {
+
+// A host thread sleeps on its event, which stands in for a run queue: it is notified exactly once
+// for each wait that is ended by someone else while Parked.
+[[gnu::noinline]] void park_host_thread(Thread& self, hd_time deadline) {
+  ThreadList woken;
+  finish_parking(self, woken);
+  if (!woken.empty()) return;
+  const PauseAllowance allowance;
+  platform::Event& wakeup = self.extras->host_wakeup;
+  if (!wakeup.wait(deadline) && !end_wait(self, HD_TIMED_OUT, woken)) wakeup.wait();
+}
+
+hd_status status_of_last_wait(const Thread& self) {
+  return WaitState{self.wait_state.load(std::memory_order_acquire)}.status();
+}
+
+}  // namespace
+
+void interrupt_wait_if_due(Thread& thread, ThreadList& woken) {
+  // The wait is read first. If the thread then takes the interrupt and waits again, the serial
+  // number has changed, and the new wait is left alone.
+  const WaitState wait{thread.wait_state.load()};
+  if ((wait.bits & WaitState::kInterruptible) != 0 && thread.unmasked_interrupts() != 0) {
+    end_this_wait(thread, wait, HD_INTERRUPTED, woken);
+  }
+}
+
+hd_status park(Thread& self, hd_time deadline, Thread* successor) {
+  if (self.has(Thread::kHost)) [[unlikely]] {
+    park_host_thread(self, deadline);
+  } else {
+    if (self.preemption_disabled != 0) [[unlikely]] {
+      platform::fatal("a thread waits for %s with preemption disabled", self.reason.what);
+    }
+    Worker& worker = self.running_worker();
+    if (successor == nullptr) successor = pick_quickly(worker);
+    if (deadline != HD_FOREVER) {
+      worker.timers.set(self.timer, deadline);
+      if (successor != nullptr) tell_monitor_of_timer(deadline);
+    }
+    depart(self, Departure::kWaits, successor);
+    if (deadline != HD_FOREVER && status_of_last_wait(self) != HD_TIMED_OUT) {
+      worker.timers.cancel(self.timer);
+    }
+  }
+  self.inside_wait = false;
+  return status_of_last_wait(self);
+}
+
+}  // namespace heddle::sched
+
+using namespace heddle::sched;
+
+hd_status hd_sleep_until(hd_time deadline) {
+  Thread& self = calling_thread();
+  if (self.unmasked_interrupts() != 0) return HD_INTERRUPTED;
+  if (deadline <= HD_NO_WAIT) return HD_OK;
+  arm(self, {.what = deadline == HD_FOREVER ? "an interrupt" : "the end of a sleep"});
+  const hd_status status = park(self, deadline);
+  return status == HD_TIMED_OUT ? HD_OK : status;
+}
+
+hd_status hd_park(hd_time deadline, const char* what, const void* object) {
+  Thread& self = calling_thread();
+  self.lock.lock();
+  if (std::exchange(self.permit, false)) {
+    self.lock.unlock();
+    return HD_OK;
+  }
+  return wait_in(self.permit_waiter, self.lock, self,
+                 {.what = what != nullptr ? what : "its permit", .object = object}, deadline);
+}
+
+hd_status hd_unpark(hd_thread thread) {
+  ThreadList woken;
+  {
+    const LockedThread target(thread);
+    if (!target) return HD_STALE;
+    if (wake_first(target->permit_waiter, HD_OK, woken) == nullptr) target->permit = true;
+  }
+  make_ready(woken);
+  return HD_OK;
+}

@@ -1,0 +1,144 @@
+#include "sync/mutex.h"
+
+#include "platform/clock.h"
+#include "sched/dispatch.h"
+#include "sched/wait.h"
+
+namespace heddle::sync {
+
+using sched::Thread;
+
+namespace {
+
+constexpr hd_time kLongestUnfairWait = platform::kMillisecond;
+
+// Spinning pays only while the owner is on another core, and this worker has nothing better to do.
+bool worth_spinning(const Thread& self, const Thread& owner) {
+  if (self.has(Thread::kHost) || sched::usable_cpus == 1) return false;
+  const sched::Worker& worker = self.running_worker();
+  return owner.worker.load(std::memory_order_relaxed) != &worker && !worker.has_local_work() &&
+         sched::WaitState{owner.wait_state.load(std::memory_order_relaxed)}.phase() ==
+             sched::WaitState::kRunning;
+}
+
+}  // namespace
+
+// `waking` is kWaking if that flag is the caller's to clear.
+bool Mutex::spin_to_take(Thread& self, uintptr_t waking, bool may_spin) {
+  constexpr unsigned kLooks = 3;
+  constexpr unsigned kPausesPerLook = 32;
+  for (unsigned looks = 0;;) {
+    uintptr_t state = state_.load(std::memory_order_relaxed);
+    if (const Thread* owner = owner_in(state)) {
+      if (!may_spin || looks++ == kLooks || !worth_spinning(self, *owner)) return false;
+      for (unsigned i = 0; i < kPausesPerLook; ++i) platform::cpu_relax();
+    } else if (state_.compare_exchange_weak(state, (state & ~waking) | word_of(self),
+                                            std::memory_order_acquire)) {
+      return true;
+    }
+  }
+}
+
+hd_status Mutex::lock_contended(Thread& self, hd_time deadline, bool interruptible) {
+  if (owner() == &self) return HD_INVALID;
+  const sched::WaitReason reason{"a mutex", this, sched::WaitReason::Kind::kMutex, interruptible};
+  for (uintptr_t waking = 0; !spin_to_take(self, waking, deadline > HD_NO_WAIT);) {
+    if (deadline <= HD_NO_WAIT) return HD_TIMED_OUT;
+    if (waking == 0) self.waiting_since = platform::now();
+
+    std::unique_lock held(guard_);
+    // Succeeds only while there is an owner, whose unlock will then see the flag and wake someone.
+    uintptr_t state = state_.load(std::memory_order_relaxed);
+    if (owner_in(state) == nullptr ||
+        !state_.compare_exchange_strong(state, (state & ~waking) | kQueued,
+                                        std::memory_order_relaxed)) {
+      continue;
+    }
+    if (const hd_status refusal = reason_not_to_wait(self, reason, deadline); refusal != HD_OK) {
+      return refusal;
+    }
+    if (waking != 0) {
+      waiters_.push_front(self.waiter);  // It has lost a race, not its place.
+    } else {
+      waiters_.push_back(self.waiter);
+    }
+    arm(self, reason);
+    held.unlock();
+    if (const hd_status status = park_listed(self, guard_, deadline); status != HD_OK)
+      return status;
+    if (owner() == &self) break;
+    waking = kWaking;
+  }
+  list_as_held_by(self);
+  return HD_OK;
+}
+
+void Mutex::unlock_contended() {
+  sched::ThreadList woken;
+  for (;;) {
+    uintptr_t state = state_.load(std::memory_order_relaxed);
+    if ((state & kFlags) != kQueued) {
+      if (state_.compare_exchange_weak(state, state & kFlags, std::memory_order_release)) return;
+      continue;
+    }
+    // With the mutex and the guard both held, and nobody waking, the state is ours alone.
+    const std::lock_guard held(guard_);
+    Thread* waiter = wake_first(waiters_, HD_OK, woken);
+    if (waiter == nullptr) {
+      // Not released yet: the next owner could free the mutex while we still hold its guard.
+      state_.store(state & ~kQueued, std::memory_order_relaxed);
+      continue;
+    }
+    const bool overdue = platform::now() - waiter->waiting_since >= kLongestUnfairWait;
+    state_.store((overdue ? word_of(*waiter) : kWaking) | (waiters_.empty() ? 0 : kQueued),
+                 std::memory_order_release);
+    break;
+  }
+  sched::make_ready(woken);
+}
+
+void Mutex::abandon_wait(Thread& waiter) {
+  Thread* holder = owner();
+  state_.store(holder != nullptr && holder != &waiter ? word_of(*holder) : 0);
+}
+
+}  // namespace heddle::sync
+
+namespace heddle::sched {
+
+void release_held_locks(Thread& owner) {
+  while (owner.held_locks != nullptr) sync::Mutex::from(*owner.held_locks).unlock(owner);
+}
+
+void abandon_mutex_wait(Thread& waiter) {
+  static_cast<sync::Mutex*>(const_cast<void*>(waiter.reason.object))->abandon_wait(waiter);
+}
+
+}  // namespace heddle::sched
+
+using heddle::sched::calling_thread;
+using heddle::sched::Thread;
+using heddle::sync::Mutex;
+
+hd_status hd_mutex_lock(hd_mutex* mutex, hd_time deadline) {
+  return Mutex::from(mutex).lock(calling_thread(), deadline, true);
+}
+
+hd_status hd_mutex_unlock(hd_mutex* mutex) {
+  Thread& self = calling_thread();
+  if (Mutex::from(mutex).owner() != &self) return HD_INVALID;
+  Mutex::from(mutex).unlock(self);
+  return HD_OK;
+}
+
+hd_thread hd_mutex_owner(const hd_mutex* mutex) {
+  const Mutex& lock = Mutex::from(const_cast<hd_mutex*>(mutex));
+  for (;;) {
+    const Thread* owner = lock.owner();
+    if (owner == nullptr) return 0;
+    // The owner may end, and its record be reused, between the two reads.
+    const hd_thread handle = owner->handle();
+    std::atomic_thread_fence(std::memory_order_acquire);
+    if (lock.owner() == owner) return handle;
+  }
+}
