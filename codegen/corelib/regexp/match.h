@@ -72,7 +72,9 @@ class Search {
   }
 
   // `subject` holds the text that was searched.
-  MatchData* to_match_data(String* subject) const;
+  MatchData* to_match_data(String* subject) const { return describe(string_frozen(subject)); }
+  // The same without the frozen copy, for a MatchData that Ruby code will not see.
+  MatchData* describe(String* subject) const;
 
  private:
   static constexpr size_t kInlineGroups = 10;
@@ -100,5 +102,6 @@ Array* group_names(const Pattern* pattern);
 // Each defines the methods of one file.
 void define_match_data();
 void define_substitution();
+void define_string_scanner();
 
 }  // namespace rb

@@ -2,6 +2,7 @@
 #include "corelib/array/array.h"
 #include "corelib/hash/hash.h"
 #include "corelib/kernel/boot.h"
+#include "corelib/kernel/program.h"
 #include "corelib/object/global.h"
 #include "corelib/regexp/match.h"
 #include "corelib/string/escape.h"
@@ -319,6 +320,7 @@ void init_regexp() {
   define_match_data();
   define_match_globals();
   define_substitution();
+  define_feature("strscan", define_string_scanner);
 }
 
 }  // namespace rb

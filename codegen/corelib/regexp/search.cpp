@@ -38,10 +38,9 @@ bool Search::run_literal(size_t offset, Direction direction) {
   return true;
 }
 
-MatchData* Search::to_match_data(String* subject) const {
-  String* frozen = string_frozen(subject);
+MatchData* Search::describe(String* subject) const {
   auto* match = allocate<MatchData>(cMatchData, group_count_ * sizeof(Span));
-  match->subject = frozen;
+  match->subject = subject;
   match->matcher = matcher_;
   match->group_count = group_count_;
   std::copy_n(groups_, group_count_, match->groups());
