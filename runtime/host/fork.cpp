@@ -3,11 +3,14 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <memory>
 
 #include "gc/collector.h"
 #include "heddle/runtime.h"
 #include "heddle/safepoint.h"
+#include "io/descriptor.h"
+#include "io/signal.h"
 #include "sched/carrier.h"
 #include "sched/dispatch.h"
 #include "sched/event_source.h"
@@ -62,6 +65,8 @@ void become_only_thread(Thread& self) {
       end_thread_from_outside(thread, Thread::Life::kEnded);
     }
   });
+  io::reset_descriptors_after_fork();
+  io::reset_signals_after_fork(self.handle());
   if (has_alarm) hd_interrupt_at(extras->alarm.deadline, extras->alarm_reasons);
 }
 
@@ -76,6 +81,11 @@ hd_status hd_fork(int* pid) {
   *pid = -1;
   if (!context::backend::kSwitchChangesOsThread) {
     sched::pause([&] {
+      // Until the child has its own state, a signal for it would be taken for the parent's.
+      sigset_t all_signals;
+      sigset_t signal_mask;
+      sigfillset(&all_signals);
+      pthread_sigmask(SIG_SETMASK, &all_signals, &signal_mask);
       gc::before_fork();
       *pid = fork();
       error = errno;
@@ -85,6 +95,7 @@ hd_status hd_fork(int* pid) {
       } else {
         gc::after_fork_in_parent();
       }
+      pthread_sigmask(SIG_SETMASK, &signal_mask, nullptr);
     });
   }
   if (*pid >= 0) return HD_OK;

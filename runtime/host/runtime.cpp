@@ -2,6 +2,8 @@
 #include "heddle/runtime.h"
 
 #include "gc/collector.h"
+#include "io/descriptor.h"
+#include "io/signal.h"
 #include "platform/clock.h"
 #include "platform/signals.h"
 #include "sched/carrier.h"
@@ -99,6 +101,8 @@ void tear_down(bool wait_for_foreign_calls) {
   stop_monitor();
   reset_foreign_calls(true);
   reset_event_source();
+  io::stop_signals();
+  io::stop_descriptors();
   for_each_thread([](Thread& thread) {
     if (thread.stack && !thread.in_foreign_call.load()) thread.context.discard(thread.stack);
   });

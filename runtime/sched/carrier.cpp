@@ -278,8 +278,8 @@ void join_carriers(bool wait_for_foreign_calls) {
 
 void reset_carriers_after_fork(Carrier& own) {
   // The others' records are left as they are: a vanished thread may have been changing the list.
-  std::construct_at(&registry);
-  start_carriers();
+  std::construct_at(&registry.lock);
+  registry.spares = nullptr;
   own.next = nullptr;
   registry.all = &own;
 }

@@ -10,6 +10,14 @@
 
 namespace heddle::sched {
 
+inline void call_foreign(FunctionRef<void()> function, uint32_t flags) {
+  const hd_entry entry = [](void* erased) -> void* {
+    (*static_cast<FunctionRef<void()>*>(erased))();
+    return nullptr;
+  };
+  hd_foreign_call(entry, &function, flags);
+}
+
 inline bool is_foreign(uintptr_t activity) { return activity > Worker::kStopped; }
 
 // Takes the worker and releases it, if its activity is still `activity` and that is a foreign call.

@@ -23,7 +23,8 @@ using namespace heddle::sched;
 
 hd_status hd_interrupt(hd_thread thread, hd_interrupts reasons) {
   // The monitor is what repeats a poisoning that a lone running thread has erased.
-  if (running_thread() == nullptr && workers.active.load() != 0) start_monitor();
+  if (running_thread() == nullptr && !workers.closing.load() && workers.active.load() != 0)
+    start_monitor();
   ThreadList woken;
   {
     const LockedThread target(thread);

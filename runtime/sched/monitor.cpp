@@ -24,6 +24,8 @@ constexpr hd_time kEventLook = kMillisecond;
 constexpr hd_time kSignalRepeat = kMillisecond;
 constexpr hd_time kTrimInterval = 250 * kMillisecond;
 
+constinit std::atomic<void (*)()> monitor_errand{nullptr};
+
 // Follows a Ticker, to tell for how long it has stood still.
 class Watch {
  public:
@@ -89,6 +91,7 @@ class Monitor {
       mind_slice(worker, now, slice);
       mind_timers(worker, now);
     }
+    if (const auto errand = monitor_errand.load()) errand();
     mind_events(now);
     make_room_for_injected(now);
     plan_for_foreign_calls(now);
@@ -211,6 +214,8 @@ void wake_monitor() {
   monitor_plan.next_look.store(0, std::memory_order_relaxed);
   monitor.wakeup.notify();
 }
+
+void set_monitor_errand(void (*errand)()) { monitor_errand.store(errand); }
 
 void stop_monitor() {
   const std::lock_guard held(start_lock);

@@ -25,7 +25,11 @@ struct alignas(64) MonitorPlan {
 extern constinit MonitorPlan monitor_plan;
 
 bool start_monitor_thread();
+// Safe in a signal handler.
 void wake_monitor();
+
+// Has the monitor call `errand` at every look, on behalf of a higher layer's signal handlers.
+void set_monitor_errand(void (*errand)());
 
 // False if the OS refuses, or the runtime is closing.
 inline bool start_monitor() {

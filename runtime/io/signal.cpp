@@ -1,0 +1,107 @@
+#include "io/signal.h"
+
+#include <cerrno>
+#include <csignal>
+#include <memory>
+
+#include "heddle/io.h"
+#include "sched/deadlock.h"
+#include "sched/monitor.h"
+
+namespace heddle::io {
+namespace {
+
+struct Watch {
+  std::atomic<uint32_t> queued{0};
+  std::atomic<uint32_t> unannounced{0};  // Each holds a wake token.
+  // Under `watches_lock`.
+  bool installed = false;
+  hd_thread thread = 0;
+  hd_interrupts reasons = 0;
+  struct sigaction earlier{};
+};
+
+constinit platform::Lock watches_lock;  // Before any lock of the scheduler.
+constinit Watch watches[NSIG];
+
+void on_signal(int signal) {
+  sched::acquire_wake_token();
+  watches[signal].queued.fetch_add(1);
+  watches[signal].unannounced.fetch_add(1);
+  sched::wake_monitor();
+}
+
+void announce_signals() {
+  for (Watch& watch : watches) {
+    if (watch.unannounced.load() == 0) continue;
+    const std::lock_guard held(watches_lock);
+    uint32_t tokens = watch.unannounced.exchange(0);
+    hd_interrupt(watch.thread, watch.reasons);
+    while (tokens-- > 0) sched::release_wake_token();
+  }
+}
+
+}  // namespace
+
+void stop_signals() {
+  for (int signal = 1; signal < NSIG; ++signal) {
+    hd_signal_unwatch(signal);
+    watches[signal].queued.store(0);
+    watches[signal].unannounced.store(0);
+  }
+  sched::set_monitor_errand(nullptr);
+}
+
+void reset_signals_after_fork(hd_thread thread) {
+  std::construct_at(&watches_lock);
+  for (Watch& watch : watches) {
+    watch.queued.store(0);
+    watch.unannounced.store(0);
+    watch.thread = thread;
+    if (watch.installed) sched::start_monitor();
+  }
+}
+
+}  // namespace heddle::io
+
+using namespace heddle;
+using namespace heddle::io;
+
+hd_status hd_signal_watch(int signal, hd_thread thread, hd_interrupts reasons) {
+  if (signal <= 0 || signal >= NSIG) {
+    errno = EINVAL;
+    return HD_SYSTEM_ERROR;
+  }
+  sched::set_monitor_errand(announce_signals);
+  if (!sched::start_monitor()) return HD_NO_MEMORY;
+  Watch& watch = watches[signal];
+  struct sigaction action{};
+  action.sa_handler = on_signal;
+  action.sa_flags = SA_RESTART | SA_ONSTACK;
+  const std::lock_guard held(watches_lock);
+  if (sigaction(signal, &action, watch.installed ? nullptr : &watch.earlier) != 0) {
+    return HD_SYSTEM_ERROR;
+  }
+  watch.installed = true;
+  watch.thread = thread;
+  watch.reasons = reasons;
+  return HD_OK;
+}
+
+void hd_signal_unwatch(int signal) {
+  if (signal <= 0 || signal >= NSIG) return;
+  const std::lock_guard held(watches_lock);
+  if (std::exchange(watches[signal].installed, false)) {
+    sigaction(signal, &watches[signal].earlier, nullptr);
+  }
+}
+
+int hd_signal_take() {
+  for (int signal = 1; signal < NSIG; ++signal) {
+    std::atomic<uint32_t>& queued = watches[signal].queued;
+    for (uint32_t count = queued.load(); count != 0;) {
+      if (queued.compare_exchange_weak(count, count - 1)) return signal;
+    }
+  }
+  return 0;
+}
