@@ -37,9 +37,9 @@ inline Slot find(uintptr_t address) {
   const Region region = region_of(address);
   if (region == kChunk) {
     const Block& block = block_of(address);
-    const size_t index = block.slot_at(address % kBlockSize);
-    if (index >= block.slot_count) return {};
-    return {block.start + index * block.object_size, &block, states_of(address) + index};
+    if (block.type == nullptr) return {};
+    char* slot = block.slot_around(address);
+    return slot != block.end() ? Slot{slot, &block, &state_at(slot)} : Slot{};
   }
   LargeObject* large = region == kHasLargeObjects ? large_object_at(address) : nullptr;
   return large != nullptr ? Slot{large->start, large, &large->state} : Slot{};

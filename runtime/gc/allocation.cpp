@@ -45,9 +45,9 @@ void* try_allocate(const hd_type& type, size_t size) {
 // The hook may unwind, so no caller holds anything with a destructor.
 void* allocate_under_pressure(const hd_type& type, size_t size) {
   const auto hook = sched::settings.on_out_of_memory;
-  sweeper::finish();
-  if (void* object = try_allocate(type, size)) return object;
   do {
+    sweeper::finish();
+    if (void* object = try_allocate(type, size)) return object;
     collection::collect(collection::Cause::kMajorRequest);
     sweeper::finish();
     if (void* object = try_allocate(type, size)) return object;

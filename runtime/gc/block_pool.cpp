@@ -28,8 +28,10 @@ namespace {
 
 constexpr size_t kBinTableSize = HD_MAX_TYPES * kSizeClasses * sizeof(Bin);
 
-// The start of the first chunk is in small pages, so that a small program touches little memory.
-constexpr size_t kSmallPagePrefix = 6 * kMiB;
+// Only a heap beyond this many chunks asks for huge pages. A small program would pay for memory
+// that it does not use, and under a hypervisor the first touch of one can take longer than any
+// pause.
+constexpr size_t kChunksInSmallPages = 8;
 
 struct Pool {
   Bin* bins;
@@ -52,9 +54,11 @@ bool add_chunk() {
     platform::unmap_memory(memory, kChunkSize);
     return false;
   }
-  const size_t prefix = pool->chunks.empty() ? kSmallPagePrefix : 0;
-  platform::forbid_huge_pages(memory, prefix);
-  platform::prefer_huge_pages(memory + prefix, kChunkSize - prefix);
+  if (pool->chunks.size() < kChunksInSmallPages) {
+    platform::forbid_huge_pages(memory, kChunkSize);
+  } else {
+    platform::prefer_huge_pages(memory, kChunkSize);
+  }
   pool->chunks.push_back(chunk);
   pool->carved = kHeaderBlocks;
   return true;
@@ -111,8 +115,8 @@ void stop() {
   pool.reset();
 }
 
-Bin& bin(size_t type_index, size_t size_class) {
-  return pool->bins[type_index * kSizeClasses + size_class];
+Bin& bin(const hd_type& type, size_t size_class) {
+  return pool->bins[index_of(type) * kSizeClasses + size_class];
 }
 
 void take_resident(size_t count, Vector<Block*>& blocks) {

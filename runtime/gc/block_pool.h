@@ -27,7 +27,7 @@ namespace block_pool {
 bool start();
 void stop();
 
-Bin& bin(size_t type_index, size_t size_class);
+Bin& bin(const hd_type& type, size_t size_class);
 
 // Appends up to `count` free blocks whose pages are still in memory.
 void take_resident(size_t count, Vector<Block*>& blocks);

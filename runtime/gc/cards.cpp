@@ -27,14 +27,12 @@ bool raise_flag(uint8_t& flag) {
 
 void trace_card_in_block(Marker& marker, uintptr_t card) {
   const Block& block = block_of(card);
-  const State* states = states_of(card);
-  const size_t from = card % kBlockSize;
-  const size_t to = from + kCardSize;
-  for (size_t slot = block.slot_at(from); slot <= block.slot_at(to - 1); ++slot) {
-    if ((load_relaxed(states[slot]) & kOld) == 0) continue;
-    const size_t start = slot * block.object_size;
-    marker.scan(block, block.start + start, std::max(from, start) - start,
-                std::min(to - start, block.object_size));
+  const auto* const from = reinterpret_cast<const char*>(card);
+  const char* const to = std::min<const char*>(from + kCardSize, block.end());
+  for (char* object = block.slot_around(card); object < to; object += block.object_size) {
+    if ((load_relaxed(state_at(object)) & kOld) == 0) continue;
+    marker.scan(block, object, std::max<ptrdiff_t>(from - object, 0),
+                std::min<size_t>(to - object, block.object_size));
   }
 }
 

@@ -20,7 +20,7 @@ constexpr size_t kCardSize = size_t{1} << HD_CARD_SHIFT;
 constexpr size_t kBlockSize = 32 * kKiB;
 constexpr size_t kChunkSize = 32 * kMiB;
 constexpr size_t kBlocksPerChunk = kChunkSize / kBlockSize;
-constexpr size_t kMaxSlotsPerBlock = kBlockSize / HD_GRANULE;
+constexpr size_t kGranulesPerBlock = kBlockSize / HD_GRANULE;
 
 // The state of a slot. Each is one bit, so that a set of states is a mask.
 using State = uint8_t;
@@ -44,6 +44,11 @@ inline void store_relaxed(uint8_t& byte, uint8_t value) {
 
 inline uintptr_t address_of(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
+// For a type that has been allocated.
+inline size_t index_of(const hd_type& type) {
+  return __atomic_load_n(&type.first_cursor, __ATOMIC_RELAXED) / HD_CURSORS_PER_TYPE;
+}
+
 inline const char* name_of(const hd_type& type) {
   return type.name != nullptr ? type.name : "unnamed";
 }
@@ -55,44 +60,53 @@ struct Span {
   size_t object_size = 0;
 };
 
-struct Bin;
-
 struct alignas(64) Block : Span {
   // Dividing by the object size, for offsets within a block. In a free block every offset gives 0.
   size_t slot_at(size_t offset) const { return (offset * reciprocal) >> 32; }
+  // The slot that `address` is in. It is end() in the unused tail of the block.
+  char* slot_around(uintptr_t address) const {
+    return start + slot_at(address % kBlockSize) * object_size;
+  }
+  char* end() const { return start + slot_count * object_size; }
+
+  // The type's layout in one form, for objects of up to 64 words that have no callback: the words
+  // in the map are pointers if they have the tag. Otherwise the map is 0.
+  uint64_t pointer_map = 0;
+  uint32_t tag_mask = 0;
+  uint32_t pointer_tag = 0;
 
   uint32_t reciprocal = 0;
   uint16_t slot_count = 0;
   bool has_pointers = false;
   bool all_young = false;  // It was free at the last collection, so stores into it need no log.
   bool zeroed = false;     // Its free slots read as zero.
-  Bin* bin = nullptr;
+  uint8_t size_class = 0;
   Block* next = nullptr;  // In its bin.
 };
 
-// The first blocks of a chunk, which is aligned to its size. A state that belongs to no slot stays
-// kFree, so a pointer into this header, a free block or a block's unused tail needs no special
-// case.
+static_assert(sizeof(Block) == 64, "one cache line");
+
+// The first blocks of a chunk, which is aligned to its size. There is a state for every granule, so
+// that a pointer to the start of an object finds it at once. Those of other granules stay kFree.
 struct Chunk {
   static Chunk& of(uintptr_t address) {
     return *reinterpret_cast<Chunk*>(address & ~(kChunkSize - 1));
   }
-  static size_t block_index(uintptr_t address) { return address % kChunkSize / kBlockSize; }
 
   Block blocks[kBlocksPerChunk];
   uint8_t logged_cards[kChunkSize / kCardSize];
-  State states[kBlocksPerChunk][kMaxSlotsPerBlock];
+  State states[kChunkSize / HD_GRANULE];
 };
 
 constexpr size_t kHeaderBlocks = (sizeof(Chunk) + kBlockSize - 1) / kBlockSize;
 
 inline Block& block_of(uintptr_t address) {
-  return Chunk::of(address).blocks[Chunk::block_index(address)];
+  return Chunk::of(address).blocks[address % kChunkSize / kBlockSize];
 }
-inline State* states_of(uintptr_t address) {
-  return Chunk::of(address).states[Chunk::block_index(address)];
+inline State& state_at(uintptr_t address) {
+  return Chunk::of(address).states[address % kChunkSize / HD_GRANULE];
 }
-inline State* states_of(const Block& block) { return states_of(address_of(block.start)); }
+inline State& state_at(const char* slot) { return state_at(address_of(slot)); }
 
 // Large objects are aligned to this and take a multiple of it, so that none shares a card.
 constexpr size_t kLargeGranule = 1 * kKiB;

@@ -9,11 +9,9 @@
 
 namespace heddle::gc {
 
-// A whole object, or one piece of a large one.
-struct Gray {
-  char* start;
-  const Span* span;
-};
+// The address of a small object, or that of a piece of a large one plus kPieceTag.
+using Gray = uintptr_t;
+constexpr Gray kPieceTag = 1;
 
 // Not a Vector, whose push_back compilers decline to inline into the marking loop.
 class MarkStack {
@@ -32,6 +30,12 @@ class MarkStack {
     *top_++ = gray;
   }
   Gray pop() { return *--top_; }
+
+  // For a loop that keeps the top in a register.
+  Gray* bottom() const { return bottom_; }
+  Gray* limit() const { return limit_; }
+  Gray* top() const { return top_; }
+  void set_top(Gray* top) { top_ = top; }
 
   void swap(MarkStack& other) {
     std::swap(bottom_, other.bottom_);
@@ -65,7 +69,7 @@ class MarkStack {
   static constexpr size_t kCapacityToKeep = 64 * kKiB;
 
   [[gnu::noinline]] void grow() {
-    const size_t capacity = std::max(2 * size(), kFirstCapacity);
+    const size_t capacity = std::max<size_t>(2 * (limit_ - bottom_), kFirstCapacity);
     Gray* entries = platform::Allocator<Gray>().allocate(capacity);
     top_ = std::copy(bottom_, top_, entries);
     platform::deallocate(std::exchange(bottom_, entries));

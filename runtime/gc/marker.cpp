@@ -15,41 +15,87 @@ constexpr size_t kPrefetchDepth = 8;
 // The most entries that change hands at once.
 constexpr size_t kMaxTransfer = 512;
 
-bool is_split(const Span& span) {
-  return span.object_size > kMaxSlotSize && span.type->layout != HD_LAYOUT_CALLBACK;
+size_t piece_size_of(const Span& span) {
+  const bool whole = span.object_size <= kMaxSlotSize || span.type->layout == HD_LAYOUT_CALLBACK;
+  return whole ? span.object_size : kPieceSize;
 }
 
 }  // namespace
 
-// The usual case, a small object to follow, is spelled out; mark_any would do the same more slowly.
-[[gnu::always_inline]] inline void Marker::mark(uintptr_t address) {
-  const address_map::Region region = address_map::region_of(address);
-  if (region != address_map::kChunk) {
-    if (region == address_map::kHasLargeObjects) mark_large(address);
-    return;
+// Marks the usual case, the start of a small object to follow, and leaves the rest to mark_any.
+// It works on copies of the marker's fields. The compiler would otherwise reload them all after
+// each store of a state, since a byte may alias anything.
+class Marker::Loop {
+ public:
+  explicit Loop(Marker& marker) : marker_(marker) { resume(); }
+  Loop(const Loop&) = delete;
+  ~Loop() {
+    suspend();
+    marker_.tally_.followed_bytes += marked_bytes_;
   }
-  const Block& block = block_of(address);
-  const size_t index = block.slot_at(address % kBlockSize);
-  State& state = states_of(address)[index];
-  const State found = load_relaxed(state);
-  if ((found & (rules_.follow | rules_.defer)) == 0) return;
-  const size_t size = block.object_size;
-  char* object = block.start + index * size;
-  if ((found & ~rules_.follow) != 0) [[unlikely]] {
-    return mark_any({object, &block, &state});
-  }
-  store_relaxed(state, rules_.black);
-  tally_.followed_bytes += size;
-  if (block.has_pointers) stack_.push({object, &block});
-}
 
-[[gnu::noinline]] void Marker::mark_large(uintptr_t address) {
-  if (LargeObject* object = address_map::large_object_at(address)) {
-    mark_any({object->start, object, &object->state});
+  [[gnu::always_inline]] void mark(uintptr_t address) {
+    const size_t region = address / kChunkSize;
+    if (address == 0 || region >= address_map::kRegionCount) return;
+    const uint8_t kind = load_relaxed(regions_[region]);
+    if (kind == address_map::kChunk) [[likely]] {
+      State& state = state_at(address);
+      const State found = load_relaxed(state);
+      if (found == black_) return;
+      if ((found & follow_) != 0 && found < kAwaited && top_ != limit_) [[likely]] {
+        store_relaxed(state, black_);
+        const Block& block = block_of(address);
+        marked_bytes_ += block.object_size;
+        if (block.has_pointers) *top_++ = address & ~uintptr_t{HD_GRANULE - 1};
+        return;
+      }
+    } else if (kind == address_map::kForeign) {
+      return;
+    }
+    suspend();
+    marker_.mark_any(address);
+    resume();
   }
-}
 
-[[gnu::noinline]] void Marker::mark_any(const Slot& slot) {
+  // Returns the bytes that it scanned.
+  [[gnu::always_inline]] size_t scan(Gray gray) {
+    if ((gray & kPieceTag) == 0) [[likely]] {
+      const Block& block = block_of(gray);
+      if (uint64_t map = block.pointer_map; map != 0) [[likely]] {
+        for (; map != 0; map &= map - 1) {
+          const uintptr_t word = reinterpret_cast<const Word*>(gray)[std::countr_zero(map)];
+          if ((word & block.tag_mask) == block.pointer_tag) mark(word);
+        }
+        return block.object_size;
+      }
+    }
+    suspend();
+    const size_t scanned = marker_.scan_without_map(gray);
+    resume();
+    return scanned;
+  }
+
+  bool has_gray() const { return top_ != marker_.stack_.bottom(); }
+  Gray pop() { return *--top_; }
+
+ private:
+  void suspend() { marker_.stack_.set_top(top_); }
+  void resume() {
+    top_ = marker_.stack_.top();
+    limit_ = marker_.stack_.limit();
+  }
+
+  Marker& marker_;
+  const uint8_t* const regions_ = address_map::regions;
+  const State black_ = marker_.rules_.black;
+  const State follow_ = marker_.rules_.follow;
+  Gray* top_ = nullptr;
+  Gray* limit_ = nullptr;
+  size_t marked_bytes_ = 0;
+};
+
+[[gnu::noinline]] void Marker::mark_any(uintptr_t address) {
+  const Slot slot = address_map::find(address);
   const State unmarked = rules_.follow | rules_.defer;
   if (!slot.is(unmarked)) return;
   // An exchange, so that an object of any size is scanned only once.
@@ -61,56 +107,51 @@ bool is_split(const Span& span) {
   const bool follow = (found & rules_.follow) != 0;
   (follow ? tally_.followed_bytes : tally_.deferred_bytes) += span.object_size;
   if (span.type->layout == HD_LAYOUT_NO_POINTERS) return;
-  const size_t step = is_split(span) ? kPieceSize : span.object_size;
-  for (size_t offset = 0; offset < span.object_size; offset += step) {
-    (follow ? stack_ : deferred_).push({slot.start + offset, &span});
+  MarkStack& stack = follow ? stack_ : deferred_;
+  if (span.object_size <= kMaxSlotSize) return stack.push(address_of(slot.start));
+  for (size_t offset = 0; offset < span.object_size; offset += piece_size_of(span)) {
+    stack.push(address_of(slot.start) + offset + kPieceTag);
   }
 }
 
-void Marker::trace(const void* pointer) { mark(address_of(pointer)); }
+void Marker::trace(const void* pointer) { Loop(*this).mark(address_of(pointer)); }
 
 void Marker::trace_range(const void* start, size_t size) {
-  if (address_map::find(start)) {
-    for_each_word(start, size, [this](uintptr_t word) { mark(word); });
-  } else {
-    trace_stack(start, size);
-  }
+  if (!address_map::find(start)) return trace_stack(start, size);
+  Loop loop(*this);
+  for_each_word(start, size, [&](uintptr_t word) { loop.mark(word); });
 }
 
 void Marker::trace_words(const void* start, size_t size) {
   tally_.root_bytes += size;
-  for_each_word(start, size, [this](uintptr_t word) { mark(word); });
+  Loop loop(*this);
+  for_each_word(start, size, [&](uintptr_t word) { loop.mark(word); });
 }
 
 void Marker::trace_stack(const void* start, size_t size) {
   tally_.root_bytes += size;
-  for_each_word(start, size, [this](uintptr_t word) {
-    mark(word);
-    if (word % HD_GRANULE == 0) mark(word - 1);
+  Loop loop(*this);
+  for_each_word(start, size, [&](uintptr_t word) {
+    loop.mark(word);
+    if (word % HD_GRANULE == 0) loop.mark(word - 1);
   });
 }
 
-void Marker::scan(const Span& span, char* object, size_t from, size_t to) {
-  for_each_pointer(span, object, from, to, *this, [this](uintptr_t word) { mark(word); });
-}
-
-size_t Marker::scan_piece(Gray gray) {
-  const Span& span = *gray.span;
-  const size_t from = gray.start - span.start;
-  const size_t to =
-      is_split(span) ? std::min(from + kPieceSize, span.object_size) : span.object_size;
-  scan(span, span.start, from, to);
-  return to - from;
-}
-
-[[gnu::always_inline]] inline size_t Marker::scan_gray(Gray gray) {
-  const size_t size = gray.span->object_size;
-  if (size > kMaxSlotSize) [[unlikely]] {
-    return scan_piece(gray);
+[[gnu::flatten]] void Marker::scan(const Span& span, char* object, size_t from, size_t to) {
+  if (span.type->layout == HD_LAYOUT_CALLBACK) {
+    return span.type->trace(this, object, span.object_size);
   }
-  for_each_pointer(*gray.span, gray.start, 0, size, *this,
-                   [this](uintptr_t word) __attribute__((always_inline)) { mark(word); });
-  return size;
+  Loop loop(*this);
+  for_each_pointer(*span.type, object, from, to, [&](uintptr_t word) { loop.mark(word); });
+}
+
+[[gnu::noinline]] size_t Marker::scan_without_map(Gray gray) {
+  const Slot object = address_map::find(gray);
+  const Span& span = *object.span;
+  const size_t from = (gray & ~kPieceTag) - address_of(object.start);
+  const size_t to = std::min(from + piece_size_of(span), span.object_size);
+  scan(span, object.start, from, to);
+  return to - from;
 }
 
 // Objects pass from the stack through a short queue, where they wait for their prefetch.
@@ -119,14 +160,14 @@ size_t Marker::drain(size_t bytes) {
   size_t entered = 0;
   size_t left = 0;
   size_t scanned = 0;
-  while (scanned < bytes) {
-    while (entered - left < kPrefetchDepth && !stack_.empty()) {
-      const Gray gray = stack_.pop();
-      __builtin_prefetch(gray.start);
+  for (Loop loop(*this); scanned < bytes;) {
+    while (entered - left < kPrefetchDepth && loop.has_gray()) {
+      const Gray gray = loop.pop();
+      __builtin_prefetch(reinterpret_cast<const void*>(gray));
       queue[entered++ % kPrefetchDepth] = gray;
     }
     if (entered == left) break;
-    scanned += scan_gray(queue[left++ % kPrefetchDepth]);
+    scanned += loop.scan(queue[left++ % kPrefetchDepth]);
   }
   while (entered != left) stack_.push(queue[--entered % kPrefetchDepth]);
   return scanned;

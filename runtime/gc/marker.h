@@ -67,11 +67,10 @@ class alignas(64) Marker final : public hd_tracer {
   void shrink();
 
  private:
-  void mark(uintptr_t address);
-  void mark_large(uintptr_t address);
-  void mark_any(const Slot& slot);
-  size_t scan_gray(Gray gray);
-  size_t scan_piece(Gray gray);
+  class Loop;
+
+  void mark_any(uintptr_t address);
+  size_t scan_without_map(Gray gray);
 
   MarkRules rules_;
   MarkStack stack_;

@@ -33,23 +33,20 @@ struct Sweep {
 
 constinit Global<Sweep> sweep;
 
+Bin& bin_of(const Block& block) { return block_pool::bin(*block.type, block.size_class); }
+
 void poison_dead_slots(const Block& block, State dead) {
-  const State* states = states_of(block);
-  for (size_t i = 0; i < block.slot_count; ++i) {
-    if ((states[i] & dead) != 0) {
-      std::memset(block.start + i * block.object_size, kPoison, block.object_size);
-    }
+  for (char* slot = block.start; slot != block.end(); slot += block.object_size) {
+    if ((state_at(slot) & dead) != 0) std::memset(slot, kPoison, block.object_size);
   }
 }
 
-// Returns how many slots stay in use. The groups have a fixed size so that compilers vectorise.
+// Returns how many slots stay in use. A group's count fits in a byte, so that the loop vectorises.
 size_t free_dead_slots(const Block& block, State dead) {
   constexpr size_t kGroupSize = 128;
-  static_assert(kMaxSlotsPerBlock % kGroupSize == 0);
-  State* const states = states_of(block);
-  const State* const end = states + block.slot_count;
+  State* const states = &state_at(block.start);
   size_t survivors = 0;
-  for (State* group = states; group < end; group += kGroupSize) {
+  for (State* group = states; group != states + kGranulesPerBlock; group += kGroupSize) {
     uint8_t group_survivors = 0;
     for (size_t i = 0; i < kGroupSize; ++i) {
       const State state = (group[i] & dead) != 0 ? kFree : group[i];
@@ -67,7 +64,7 @@ bool sweep_block(Block& block, State dead) {
   const size_t survivors = free_dead_slots(block, dead);
   if (survivors == 0) return true;
   block.zeroed = false;
-  if ((block.slot_count - survivors) * kReuseDivisor >= block.slot_count) block.bin->push(block);
+  if ((block.slot_count - survivors) * kReuseDivisor >= block.slot_count) bin_of(block).push(block);
   return false;
 }
 
@@ -109,7 +106,7 @@ void begin_major(Nursery& nursery, State dead, size_t bytes_to_keep) {
   // Before any sweeper can see the backlog, since sweeping refills the bins.
   nursery.blocks.clear();
   block_pool::for_each_block([&](Block& block) {
-    block.bin->clear();
+    bin_of(block).clear();
     nursery.blocks.push_back(&block);
   });
   const size_t heap_size = block_pool::bytes_committed() + large_objects::bytes_in_use();

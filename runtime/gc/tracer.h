@@ -33,11 +33,29 @@ void for_each_word(const void* start, size_t size, Visit visit) {
   for (; address + kWordSize <= end; address += kWordSize) visit(load_blindly(address));
 }
 
+constexpr size_t kMapBits = 64;
+
+// Which words of an object may be pointers, or 0 if a map cannot tell.
+inline uint64_t pointer_map_of(const hd_type& type, size_t words) {
+  if (words > kMapBits) return 0;
+  const uint64_t all = ~uint64_t{0} >> (kMapBits - words);
+  if (type.layout == HD_LAYOUT_TAGGED) return all;
+  if (type.layout == HD_LAYOUT_POINTER_MAP) return type.pointer_map & all;
+  if (type.layout != HD_LAYOUT_ARRAY) return 0;
+  const size_t header = type.header_words;
+  if (header >= words) return type.pointer_map & all;
+  const auto first_bits = [](uint64_t map, size_t count) {
+    return count < kMapBits ? map & ((uint64_t{1} << count) - 1) : map;
+  };
+  uint64_t map = first_bits(type.pointer_map, header);
+  const uint64_t element = first_bits(type.element_map, type.element_words);
+  for (size_t i = header; i < words; i += type.element_words) map |= element << i;
+  return map & all;
+}
+
 // Visits words[i], for each i in [from, to) whose bit is set in `map`.
 template <typename Visit>
-[[gnu::always_inline]] inline void for_each_mapped_word(const Word* words, uint64_t map,
-                                                        size_t from, size_t to, Visit& visit) {
-  constexpr size_t kMapBits = 64;
+void for_each_mapped_word(const Word* words, uint64_t map, size_t from, size_t to, Visit& visit) {
   if (from >= kMapBits) return;
   map &= ~uint64_t{0} << from;
   if (to < kMapBits) map &= (uint64_t{1} << to) - 1;
@@ -62,12 +80,10 @@ void for_each_array_pointer(const hd_type& type, const Word* words, size_t from,
   }
 }
 
-// Visits the words that may be pointers between two byte offsets of an object. A type with a
-// callback reports all of its pointers to `tracer` instead.
+// Visits the words that may be pointers between two byte offsets of an object with no callback.
 template <typename Visit>
-[[gnu::always_inline]] inline void for_each_pointer(const Span& span, char* object, size_t from,
-                                                    size_t to, hd_tracer& tracer, Visit visit) {
-  const hd_type& type = *span.type;
+void for_each_pointer(const hd_type& type, const char* object, size_t from, size_t to,
+                      Visit visit) {
   const auto* words = reinterpret_cast<const Word*>(object);
   from /= kWordSize;
   to /= kWordSize;
@@ -81,8 +97,6 @@ template <typename Visit>
     }
   } else if (type.layout == HD_LAYOUT_ARRAY) {
     for_each_array_pointer(type, words, from, to, visit);
-  } else if (type.layout == HD_LAYOUT_CALLBACK) {
-    type.trace(&tracer, object, span.object_size);
   }
 }
 

@@ -21,9 +21,11 @@ class Checker final : public hd_tracer {
   void check(const Slot& object) {
     if (!object.is(kOld) || object.is(dead_)) return;
     object_ = object;
-    cost_ += object.span->object_size;
-    for_each_pointer(*object.span, object.start, 0, object.span->object_size, *this,
-                     [this](uintptr_t word) { check_pointer(word); });
+    const hd_type& type = *object.span->type;
+    const size_t size = object.span->object_size;
+    if (type.layout != HD_LAYOUT_NO_POINTERS) cost_ += size;
+    if (type.layout == HD_LAYOUT_CALLBACK) return type.trace(this, object.start, size);
+    for_each_pointer(type, object.start, 0, size, [this](uintptr_t word) { check_pointer(word); });
   }
 
   void trace(const void* pointer) override { check_pointer(address_of(pointer)); }
@@ -56,10 +58,8 @@ void check_heap(const Nursery& nursery, State dead) {
   Checker checker(dead);
   block_pool::for_each_block([&](Block& block) {
     if (!block.has_pointers) return;
-    State* states = states_of(block);
-    for (size_t i = 0; i < block.slot_count; ++i) {
-      if (states[i] != kFree)
-        checker.check({block.start + i * block.object_size, &block, states + i});
+    for (char* slot = block.start; slot != block.end(); slot += block.object_size) {
+      checker.check({slot, &block, &state_at(slot)});
     }
   });
   const auto check_large = [&](const LargeList& objects) {

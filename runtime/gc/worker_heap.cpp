@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "gc/pacer.h"
+#include "gc/tracer.h"
 #include "sched/settings.h"
 
 namespace heddle::gc {
@@ -17,28 +18,40 @@ constexpr size_t kRunBytes = 16 * kKiB;
 constexpr size_t kSpareBlocks = 8;
 constexpr int64_t kReportingInterval = 64 * kKiB;
 
-size_t index_of(const hd_type& type) {
-  return __atomic_load_n(&type.first_cursor, __ATOMIC_RELAXED) / HD_CURSORS_PER_TYPE;
-}
-
-// The first slot in [from, end) that is in use, or `end`.
-size_t end_of_free_slots(const State* states, size_t from, size_t end) {
-  for (uint64_t group = 0; from + sizeof group <= end; from += sizeof group) {
-    std::memcpy(&group, states + from, sizeof group);
+// How many of the first `count` states are free before the first that is not.
+size_t count_free_granules(const State* states, size_t count) {
+  size_t free = 0;
+  for (uint64_t group = 0; free + sizeof group <= count; free += sizeof group) {
+    std::memcpy(&group, states + free, sizeof group);
     if (group != 0) break;
   }
-  while (from < end && states[from] == kFree) ++from;
-  return from;
+  while (free < count && states[free] == kFree) ++free;
+  return free;
 }
 
-void dedicate(Block& block, const hd_type& type, size_t size_class, Bin& bin) {
+void declare_young(const hd_cursor& run, size_t object_size) {
+  State* states = &state_at(run.next);
+  const size_t granules = (run.limit - run.next) / HD_GRANULE;
+  if (object_size == HD_GRANULE) {
+    std::memset(states, kYoung, granules);
+  } else {
+    for (size_t i = 0; i < granules; i += object_size / HD_GRANULE) states[i] = kYoung;
+  }
+}
+
+void dedicate(Block& block, const hd_type& type, size_t size_class) {
   block.type = &type;
+  block.size_class = size_class;
   block.object_size = slot_size_of(size_class);
   block.reciprocal = UINT32_MAX / block.object_size + 1;
   block.slot_count = kBlockSize / block.object_size;
   block.has_pointers = type.layout != HD_LAYOUT_NO_POINTERS;
+  block.pointer_map = pointer_map_of(type, block.object_size / kWordSize);
+  if (type.layout == HD_LAYOUT_TAGGED) {
+    block.tag_mask = type.tag_mask;
+    block.pointer_tag = type.pointer_tag;
+  }
   block.all_young = true;
-  block.bin = &bin;
 }
 
 }  // namespace
@@ -104,35 +117,35 @@ hd_cursor& WorkerHeap::cursor_of(size_t type_index, size_t size_class) {
 bool WorkerHeap::refill(hd_cursor& cursor, const hd_type& type, size_t size_class,
                         size_t run_bytes) {
   if (cursor.limit != nullptr) {
-    Block& block = block_of(address_of(cursor.limit - 1));
-    if (open_run(cursor, block, block.slot_at(cursor.limit - block.start), run_bytes)) return true;
+    const Block& block = block_of(address_of(cursor.limit - 1));
+    if (open_run(cursor, block, cursor.limit, run_bytes)) return true;
   }
   Block* block = take_block(type, size_class);
   if (block == nullptr) return false;
   nursery_.blocks.push_back(block);
-  return open_run(cursor, *block, 0, run_bytes);
+  return open_run(cursor, *block, block->start, run_bytes);
 }
 
-bool WorkerHeap::open_run(hd_cursor& cursor, Block& block, size_t from_slot, size_t run_bytes) {
-  State* const states = states_of(block);
-  const void* free = std::memchr(states + from_slot, kFree, block.slot_count - from_slot);
-  if (free == nullptr) return false;
-  const size_t first = static_cast<const State*>(free) - states;
-  const size_t wanted = std::max<size_t>(block.slot_at(run_bytes), 1);
-  size_t end = std::min<size_t>(first + wanted, block.slot_count);
-  if (!block.all_young) end = end_of_free_slots(states, first, end);
-
-  std::memset(states + first, kYoung, end - first);
-  cursor = {block.start + first * block.object_size, block.start + end * block.object_size};
-  if (!block.zeroed) std::memset(cursor.next, 0, cursor.limit - cursor.next);
-  count_allocation(cursor.limit - cursor.next);
+bool WorkerHeap::open_run(hd_cursor& cursor, const Block& block, char* from, size_t run_bytes) {
+  const size_t size = block.object_size;
+  const char* const end = block.end();
+  while (from != end && state_at(from) != kFree) from += size;
+  if (from == end) return false;
+  size_t length = std::min<size_t>(std::max(block.slot_at(run_bytes) * size, size), end - from);
+  if (!block.all_young) {
+    length = count_free_granules(&state_at(from), length / HD_GRANULE) * HD_GRANULE;
+  }
+  cursor = {from, from + length};
+  declare_young(cursor, size);
+  if (!block.zeroed) std::memset(from, 0, length);
+  count_allocation(length);
   return true;
 }
 
 // Prefers a partly used block to a free one, and sweeping to growing the heap.
 Block* WorkerHeap::take_block(const hd_type& type, size_t size_class) {
   if (!pacer::within_limit(0)) return nullptr;
-  Bin& bin = block_pool::bin(index_of(type), size_class);
+  Bin& bin = block_pool::bin(type, size_class);
   // Spare blocks count as used, which a tight limit cannot afford.
   const size_t batch = sched::settings.heap_max != 0 ? 1 : kSpareBlocks;
   for (bool more_to_sweep = true;;) {
@@ -149,7 +162,7 @@ Block* WorkerHeap::take_block(const hd_type& type, size_t size_class) {
   }
   Block* block = spare_blocks_.back();
   spare_blocks_.pop_back();
-  dedicate(*block, type, size_class, bin);
+  dedicate(*block, type, size_class);
   return block;
 }
 
@@ -162,10 +175,8 @@ void WorkerHeap::count_allocation(size_t bytes) {
 
 void WorkerHeap::retire_runs() {
   for (hd_cursor* cursor : open_cursors_) {
-    const Block& block = block_of(address_of(cursor->limit - 1));
     const size_t unused = cursor->limit - cursor->next;
-    std::memset(states_of(block) + block.slot_at(cursor->next - block.start), kFree,
-                block.slot_at(unused));
+    if (unused != 0) std::memset(&state_at(cursor->next), kFree, unused / HD_GRANULE);
     unreported_bytes_ -= static_cast<int64_t>(unused);
     *cursor = {};
   }

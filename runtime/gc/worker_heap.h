@@ -49,7 +49,7 @@ class WorkerHeap {
 
   hd_cursor& cursor_of(size_t type_index, size_t size_class);
   bool refill(hd_cursor& cursor, const hd_type& type, size_t size_class, size_t run_bytes);
-  bool open_run(hd_cursor& cursor, Block& block, size_t from_slot, size_t run_bytes);
+  bool open_run(hd_cursor& cursor, const Block& block, char* from, size_t run_bytes);
   Block* take_block(const hd_type& type, size_t size_class);
   void count_allocation(size_t bytes);
 

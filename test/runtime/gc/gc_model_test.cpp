@@ -1,0 +1,160 @@
+// Many threads rewire one random object graph, while a model in malloc memory follows every step.
+#include <atomic>
+#include <mutex>
+#include <random>
+#include <unordered_set>
+#include <vector>
+
+#include "objects.h"
+
+namespace heddle::test {
+namespace {
+
+using Id = uintptr_t;  // 0 is null.
+
+// An id, then `length` edges, each of which may point anywhere into its target.
+struct Vertex {
+  char** edges() { return reinterpret_cast<char**>(this + 1); }
+
+  Id id;
+  size_t length;
+};
+
+constinit hd_type vertex_types[] = {
+    {.layout = HD_LAYOUT_ARRAY, .element_map = 1, .header_words = 2, .element_words = 1},
+    {.layout = HD_LAYOUT_TAGGED, .tag_mask = 7},
+    {.layout = HD_LAYOUT_CALLBACK, .trace = [](hd_tracer* tracer, void* object, size_t /*size*/) {
+       auto* vertex = static_cast<Vertex*>(object);
+       for (size_t i = 0; i < vertex->length; ++i) hd_trace(tracer, vertex->edges()[i]);
+     }}};
+
+constexpr size_t kThreads = 6;
+constexpr size_t kSteps = 12'000;
+constexpr size_t kRootEdges = 64;
+
+class Graph {
+ public:
+  Graph() : root_(hd_handle_create(create(0, kRootEdges))) {}
+
+  // A thread holds a few vertices on its stack alone, and trades them with the graph.
+  void rewire(uint64_t seed) {
+    std::mt19937_64 random(seed);
+    Vertex* held[4] = {root(), root(), root(), root()};
+    for (size_t step = 0; step < kSteps; ++step) {
+      Vertex*& first = held[random() % 4];
+      Vertex* second = held[random() % 4];
+      const size_t edge = random() % second->length;
+      switch (random() % 8) {
+        case 0: first = root(); break;
+        case 1:
+        case 2: first = create(random() % 3, random_length(random)); break;
+        case 3: link(second, edge, nullptr, 0); break;
+        case 4:
+        case 5: link(second, edge, first, random() % (first->length + 2)); break;
+        default:
+          if (Vertex* target = follow(second, edge)) first = target;
+      }
+      if (random() % 64 == 0) hd_yield();
+    }
+  }
+
+  // Checks every reachable edge, and returns the vertices that can be reached.
+  std::unordered_set<Id> traverse() {
+    std::unordered_set<Id> reached = {root()->id};
+    for (std::vector<Vertex*> pending = {root()}; !pending.empty();) {
+      Vertex* vertex = pending.back();
+      pending.pop_back();
+      for (size_t edge = 0; edge < vertex->length; ++edge) {
+        Vertex* target = follow(vertex, edge);
+        if (target != nullptr && reached.insert(target->id).second) pending.push_back(target);
+      }
+    }
+    return reached;
+  }
+
+  // Whether the vertices that were finalized are exactly the others.
+  bool freed_all_but(const std::unordered_set<Id>& reached) const {
+    for (Id id = 1; id < next_id_; ++id) {
+      if (records_[id].finalized == reached.contains(id)) return false;
+    }
+    return true;
+  }
+
+  size_t mismatches() const { return mismatches_; }
+
+ private:
+  struct Record {
+    std::mutex mutex;  // Never held across a safepoint.
+    std::vector<Id> edges;
+    std::atomic<bool> finalized;
+  };
+
+  static size_t random_length(std::mt19937_64& random) {
+    const size_t longest = random() % 200 == 0 ? 3000 : (random() % 10 == 0 ? 200 : 5);
+    return 1 + random() % longest;
+  }
+
+  Vertex* root() const { return static_cast<Vertex*>(hd_handle_get(root_)); }
+
+  Vertex* create(size_t type, size_t length) {
+    const Id id = next_id_++;
+    records_[id].edges.resize(length);
+    void* memory = hd_alloc(&vertex_types[type], sizeof(Vertex) + length * sizeof(char*));
+    auto* vertex = new (memory) Vertex{id, length};
+    const hd_finalizer finalize = [](void* record) {
+      static_cast<Record*>(record)->finalized = true;
+    };
+    hd_finalizer_add(vertex, finalize, &records_[id]);
+    return vertex;
+  }
+
+  void link(Vertex* from, size_t edge, Vertex* to, size_t word_offset) {
+    Record& record = records_[from->id];
+    const std::lock_guard guard(record.mutex);
+    record.edges[edge] = to != nullptr ? to->id : 0;
+    hd_store_inline(from, reinterpret_cast<void**>(from->edges() + edge),
+                    word(number(to) + word_offset * sizeof(void*)));
+  }
+
+  Vertex* follow(Vertex* from, size_t edge) {
+    Record& record = records_[from->id];
+    const std::lock_guard guard(record.mutex);
+    auto* target = static_cast<Vertex*>(hd_gc_object_start(from->edges()[edge]));
+    const Id id = target != nullptr ? target->id : 0;
+    if (id == record.edges[edge] && !records_[id].finalized) return target;
+    ++mismatches_;
+    return nullptr;
+  }
+
+  std::vector<Record> records_{kThreads * kSteps + 2};
+  std::atomic<Id> next_id_ = 1;
+  std::atomic<size_t> mismatches_ = 0;
+  hd_handle* root_;
+};
+
+TEST_CASE("nothing reachable is freed or changed, and all else is", "[gc]") {
+  const uint64_t workers = GENERATE(1, 2, 5);
+  const uint64_t stress = GENERATE(0, 40, 1500);
+  const uint64_t seed = 1000 * workers + stress;
+  CAPTURE(workers, stress, seed);
+  const hd_options options = {
+      .workers = workers, .slice_us = 200, .gc_markers = 3, .gc_stress = stress, .gc_verify = 1};
+  run(options, [&] {
+    std::unique_ptr<Graph> graph;
+    elsewhere([&] { graph = std::make_unique<Graph>(); });
+    std::vector<hd_thread> threads(kThreads);
+    for (size_t i = 0; i < kThreads; ++i) threads[i] = spawn([&, i] { graph->rewire(seed + i); });
+    for (const hd_thread thread : threads) join(thread);
+
+    hd_gc_collect(HD_COLLECT_MAJOR);
+    CHECK(hd_finalizers_wait(HD_FOREVER) == HD_OK);
+    std::unordered_set<Id> reached;
+    elsewhere([&] { reached = graph->traverse(); });
+    CHECK(reached.size() > 1);
+    CHECK(graph->mismatches() == 0);
+    CHECK(graph->freed_all_but(reached));
+  });
+}
+
+}  // namespace
+}  // namespace heddle::test
