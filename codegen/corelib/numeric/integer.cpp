@@ -150,8 +150,8 @@ Value integer_from_digits(std::string_view digits, int base, bool negative) {
   for (const char digit : digits) {
     if (digit != '_') text.append(digit);
   }
-  text.append('\0');
-  return compute([&](mpz_ptr result) { mpz_set_str(result, text.view().data(), base); });
+  const char* terminated = string_cstr(text.finish());
+  return compute([&](mpz_ptr result) { mpz_set_str(result, terminated, base); });
 }
 
 Value integer_from_literal(std::string_view text) {

@@ -156,13 +156,12 @@ Value match_named_group(Value match, Value name) {
 
 Value match_before(Value value) {
   MatchData* match = try_as<MatchData>(value);
-  return match != nullptr ? string_from_slice(match->subject->text(), 0, match->whole().begin)
-                          : nullptr;
+  return match != nullptr ? string_substring(match->subject, 0, match->whole().begin) : nullptr;
 }
 
 Value match_after(Value value) {
   MatchData* match = try_as<MatchData>(value);
-  return match != nullptr ? string_from_slice(match->subject->text(), match->whole().end) : nullptr;
+  return match != nullptr ? string_substring(match->subject, match->whole().end) : nullptr;
 }
 
 Value match_last_group(Value value) {

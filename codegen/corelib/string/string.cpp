@@ -17,6 +17,7 @@ namespace {
 constexpr size_t kMaxLength = size_t{1} << 48;
 // Up to this length the bytes lie behind the String, and a copy is cheaper than sharing.
 constexpr size_t kShortLength = 224;
+constexpr size_t kShortestBorrowed = 512;
 constexpr size_t kFirstGrownCapacity = 48;
 
 struct CharacterBuffer {
@@ -45,11 +46,12 @@ Word load_unaligned(const char* bytes) {
 
 // Copies the first and the last Word, which between them cover all the bytes.
 template <class Word>
-void copy_ends(char* to, const char* from, size_t size) {
-  const auto first = load_unaligned<Word>(from);
-  const auto last = load_unaligned<Word>(from + size - sizeof(Word));
+void copy_ends(char* to, std::string_view from) {
+  const size_t last_offset = from.size() - sizeof(Word);
+  const auto first = load_unaligned<Word>(&from[0]);
+  const auto last = load_unaligned<Word>(&from[last_offset]);
   std::memcpy(to, &first, sizeof(Word));
-  std::memcpy(to + size - sizeof(Word), &last, sizeof(Word));
+  std::memcpy(to + last_offset, &last, sizeof(Word));
 }
 
 // memmove, without the call for the few bytes that most strings have.
@@ -58,11 +60,11 @@ inline void copy_bytes(char* to, std::string_view from) {
   if (size > 16) {
     std::memmove(to, from.data(), size);
   } else if (size >= 8) {
-    copy_ends<uint64_t>(to, from.data(), size);
+    copy_ends<uint64_t>(to, from);
   } else if (size >= 4) {
-    copy_ends<uint32_t>(to, from.data(), size);
+    copy_ends<uint32_t>(to, from);
   } else if (size >= 2) {
-    copy_ends<uint16_t>(to, from.data(), size);
+    copy_ends<uint16_t>(to, from);
   } else if (size == 1) {
     *to = from[0];
   }
@@ -96,9 +98,26 @@ StringBuffer* shareable_buffer(const String* string) {
     __atomic_store_n(&buffer->capacity, 0, __ATOMIC_RELAXED);
     return buffer;
   }
-  StringBuffer* copy = buffer_with({buffer->bytes(), state.length()}, state.length());
+  StringBuffer* copy = buffer_with(buffer->view(state), state.length());
   copy->set_state(state);
   return copy;
+}
+
+// Borrowing makes the owner copy itself on its next change, which a long part pays for.
+bool is_worth_borrowing(std::string_view part, StringState whole) {
+  return part.size() >= kShortestBorrowed && part.size() >= whole.length() / 2;
+}
+
+// `part` lies in `owner`.
+StringBuffer* borrow(StringBuffer* owner, StringState state, std::string_view part) {
+  if (load(owner->capacity) != 0) __atomic_store_n(&owner->capacity, 0, __ATOMIC_RELAXED);
+  auto* buffer =
+      static_cast<StringBuffer*>(allocate_conservative(sizeof(StringBuffer) + sizeof(char*)));
+  *reinterpret_cast<const char**>(buffer + 1) = part.data();
+  const Content content = state.content() == Content::kAscii ? Content::kAscii : Content::kUnknown;
+  buffer->state_bits =
+      StringState::of(part.size(), state.encoding(), content).bits | StringState::kBorrowed;
+  return buffer;
 }
 
 [[gnu::noinline]] void append_in_new_buffer(String* string, std::string_view present,
@@ -118,7 +137,7 @@ inline void append(String* string, std::string_view added, Encoding encoding, Co
                                             joined_content(before.content(), content));
   // Equality would let an empty addition write to a shared buffer that is empty.
   if (after.length() >= load(buffer->capacity)) [[unlikely]] {
-    return append_in_new_buffer(string, {buffer->bytes(), before.length()}, added, after);
+    return append_in_new_buffer(string, buffer->view(before), added, after);
   }
   copy_bytes(buffer->bytes() + before.length(), added);
   buffer->set_state(after);
@@ -132,7 +151,7 @@ uint64_t fold_multiply(uint64_t left, uint64_t right) {
 }  // namespace
 
 Content StringBuffer::classify(StringState state) {
-  const Content content = rb::classify({bytes(), state.length()}, state.encoding());
+  const Content content = rb::classify(view(state), state.encoding());
   // A plain store could undo an append that came in between.
   __atomic_compare_exchange_n(&state_bits, &state.bits, state.bits | static_cast<uint64_t>(content),
                               false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
@@ -180,7 +199,7 @@ String* string_dup(const String* string) {
   if (state.length() > kShortLength || load(buffer->capacity) == 0) {
     return string_from_buffer(shareable_buffer(string));
   }
-  return string_new({buffer->bytes(), state.length()}, state.encoding(), state.content());
+  return string_new(buffer->view(state), state.encoding(), state.content());
 }
 
 String* string_frozen(String* string) {
@@ -193,6 +212,15 @@ String* string_frozen(String* string) {
 String* string_from_slice(const Text& text, size_t offset, size_t size) {
   return string_new(text.bytes.substr(std::min(offset, text.size()), size), text.encoding,
                     text.is_ascii() ? Content::kAscii : Content::kUnknown);
+}
+
+String* string_substring(const String* string, size_t offset, size_t size) {
+  StringBuffer* buffer = load(string->buffer);
+  const StringState state = buffer->state();
+  const std::string_view part = buffer->view(state).substr(std::min(offset, state.length()), size);
+  if (is_worth_borrowing(part, state)) return string_from_buffer(borrow(buffer, state, part));
+  return string_new(part, state.encoding(),
+                    state.content() == Content::kAscii ? Content::kAscii : Content::kUnknown);
 }
 
 String* symbol_to_string(Value symbol) {
@@ -257,7 +285,7 @@ void string_set_encoding(String* string, Encoding encoding) {
   const StringState state = buffer->state();
   if (state.encoding() == encoding) return;
   if (load(buffer->capacity) == 0) {
-    return string_assign(string, {buffer->bytes(), state.length()}, encoding);
+    return string_assign(string, buffer->view(state), encoding);
   }
   const bool is_ascii = state.content() == Content::kAscii;
   buffer->set_state(
@@ -268,11 +296,14 @@ void string_splice(String* string, size_t offset, size_t size, std::string_view 
   check_frozen(string);
   StringBuffer* buffer = load(string->buffer);
   const StringState before = buffer->state();
-  const std::string_view present(buffer->bytes(), before.length());
+  const std::string_view present = buffer->view(before);
   const std::string_view head = present.substr(0, offset);
   const std::string_view tail =
       present.substr(head.size() + std::min(size, present.size() - head.size()));
   const size_t length = head.size() + bytes.size() + tail.size();
+  if (length == tail.size() && length < present.size() && is_worth_borrowing(tail, before)) {
+    return store(string, string->buffer, borrow(buffer, before, tail));
+  }
   const bool stays_ascii = before.content() == Content::kAscii && ascii::is_ascii(bytes);
   const size_t capacity = load(buffer->capacity);
   const bool overlaps =

@@ -5,6 +5,7 @@
 //   S2. A buffer's length never exceeds the bytes that were allocated for it.
 //   S3. A buffer of capacity 0 is shared or static. Its bytes, length and encoding never change; a
 //       writer replaces it with a copy.
+//   S4. A buffer that borrows its bytes has capacity 0, and so has the one that owns them.
 // A view points into collected memory and keeps it alive; it stays readable whatever happens to the
 // string. No NUL follows the bytes.
 #pragma once
@@ -21,6 +22,8 @@ namespace rb {
 struct StringState {
   static constexpr int kEncodingShift = 2;
   static constexpr int kLengthShift = 8;
+  // A pointer into another buffer stands in the place of the bytes.
+  static constexpr uint64_t kBorrowed = 16;
 
   uint64_t bits;
 
@@ -39,7 +42,13 @@ struct StringBuffer {
   uint64_t capacity;
   uint64_t state_bits;
 
+  // For writing. Reading goes through `view`.
   char* bytes() { return reinterpret_cast<char*>(this + 1); }
+  std::string_view view(StringState state) {
+    if ((state.bits & StringState::kBorrowed) == 0) [[likely]]
+      return {bytes(), state.length()};
+    return {*reinterpret_cast<const char**>(this + 1), state.length()};
+  }
   // Acquire and release, so that a reader who sees a length sees the bytes before it.
   StringState state() const { return {load(state_bits)}; }
   void set_state(StringState state) { __atomic_store_n(&state_bits, state.bits, __ATOMIC_RELEASE); }
@@ -63,7 +72,7 @@ struct String : HeapObject {
 
   std::string_view view() const {
     StringBuffer* current = load(buffer);
-    return {current->bytes(), current->state().length()};
+    return current->view(current->state());
   }
   size_t size() const { return view().size(); }
   Encoding encoding() const { return load(buffer)->state().encoding(); }
@@ -71,8 +80,7 @@ struct String : HeapObject {
     StringBuffer* current = load(buffer);
     const StringState state = current->state();
     const Content content = state.content();
-    return {{current->bytes(), state.length()},
-            state.encoding(),
+    return {current->view(state), state.encoding(),
             content == Content::kUnknown ? current->classify(state) : content};
   }
 };
@@ -103,6 +111,8 @@ String* string_dup(const String* string);
 String* string_frozen(String* string);
 // The characters in a range of bytes, which is cut to fit.
 String* string_from_slice(const Text& text, size_t offset, size_t size = Text::kNotFound);
+// The same, but a slice that is long, and most of the string, borrows its bytes.
+String* string_substring(const String* string, size_t offset, size_t size = Text::kNotFound);
 // Symbol#to_s and String#to_sym.
 String* symbol_to_string(Value symbol);
 Value string_to_symbol(const String* string);

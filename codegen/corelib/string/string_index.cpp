@@ -65,7 +65,7 @@ std::optional<Span> selected_span(String* self, Value selector, Optional second)
 
 [[gnu::noinline]] String* selected_string(String* self, Value selector, Optional second) {
   const std::optional<Span> span = selected_span(self, selector, second);
-  return span ? string_from_span(self->text(), *span) : nullptr;
+  return span ? string_substring(self, span->begin, span->size()) : nullptr;
 }
 
 String* element(String* self, Value selector, Optional second) {
@@ -154,7 +154,7 @@ String* byte_slice(String* self, Value selector, Optional count) {
   } else {
     span = character_span(as_bytes(self), to_int64(selector));
   }
-  return span ? string_from_span(self->text(), *span) : nullptr;
+  return span ? string_substring(self, span->begin, span->size()) : nullptr;
 }
 
 // From a Range, or a start and a count.

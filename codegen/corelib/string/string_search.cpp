@@ -55,8 +55,8 @@ Array* partition(String* self, Value pattern) {
   if (!locate(self, pattern, forward ? 0 : text.size(), kDirection, &found)) {
     found = forward ? Span{text.size(), text.size()} : Span{0, 0};
   }
-  return array_of(string_from_slice(text, 0, found.begin), string_from_span(text, found),
-                  string_from_slice(text, found.end));
+  return array_of(string_substring(self, 0, found.begin), string_from_span(text, found),
+                  string_substring(self, found.end));
 }
 
 bool includes(String* self, Value other) {

@@ -11,16 +11,16 @@ struct Trim;
 template <class... Parameters, Span (*Keep)(const Text&, Parameters...)>
 struct Trim<Keep> {
   static String* copy(String* self, Parameters... parameters) {
-    const Text text = self->text();
-    return string_from_span(text, Keep(text, parameters...));
+    const Span kept = Keep(self->text(), parameters...);
+    return string_substring(self, kept.begin, kept.size());
   }
   static String* in_place(String* self, Parameters... parameters) {
     check_frozen(self);
     const Text text = self->text();
     const Span kept = Keep(text, parameters...);
     if (kept.size() == text.size()) return nullptr;
-    string_splice(self, kept.end, text.size(), {});
-    string_splice(self, 0, kept.begin, {});
+    if (kept.end < text.size()) string_splice(self, kept.end, text.size(), {});
+    if (kept.begin > 0) string_splice(self, 0, kept.begin, {});
     return self;
   }
 };
