@@ -115,7 +115,7 @@ void run(Cause cause, const Plan& plan) {
     mark_team::shrink();
     sweeper::begin_major(collector->nursery, dead, pacer::headroom());
   } else {
-    sweeper::begin_minor(collector->nursery);
+    sweeper::begin_minor(collector->nursery, pacer::headroom());
   }
 }
 

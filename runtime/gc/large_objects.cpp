@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "gc/address_map.h"
 #include "platform/allocator.h"
 #include "platform/saved_errno.h"
@@ -26,8 +28,29 @@ void LargeList::take_all(LargeList& other) {
 namespace large_objects {
 namespace {
 
+constexpr size_t kKeptAtShutdown = 16 * kMiB;
+
 constinit std::atomic<size_t> total_bytes{0};
+constinit std::atomic<size_t> discarded_bytes{0};
 constinit std::atomic<size_t> physical_memory{0};
+
+// An estimate of the freed memory that the allocator has kept resident. It does that for as long as
+// the thread that allocated the memory asks for no more, which may be for ever.
+constinit std::atomic<size_t> cached_bytes{0};
+
+void note_reuse(size_t size) {
+  size_t cached = cached_bytes.load(std::memory_order_relaxed);
+  while (!cached_bytes.compare_exchange_weak(cached, cached - std::min(cached, size),
+                                             std::memory_order_relaxed)) {
+  }
+}
+
+void discard_whole_pages(const Span& span) {
+  const size_t page = platform::page_size();
+  const uintptr_t first = platform::round_up(address_of(span.start), page);
+  const uintptr_t end = address_of(span.start + span.object_size) / page * page;
+  if (first < end) platform::discard_memory(reinterpret_cast<void*>(first), end - first);
+}
 
 }  // namespace
 
@@ -53,19 +76,28 @@ LargeObject* create(const hd_type& type, size_t size) {
     return nullptr;
   }
   total_bytes.fetch_add(size, std::memory_order_relaxed);
+  note_reuse(size);
   return object;
 }
 
-void destroy(LargeObject& object) {
+void destroy(LargeObject& object, size_t bytes_to_keep) {
   address_map::remove(object);
+  if (cached_bytes.load(std::memory_order_relaxed) >= bytes_to_keep) {
+    discard_whole_pages(object);
+    discarded_bytes.fetch_add(object.object_size, std::memory_order_relaxed);
+  } else {
+    cached_bytes.fetch_add(object.object_size, std::memory_order_relaxed);
+  }
   total_bytes.fetch_sub(object.object_size, std::memory_order_relaxed);
   platform::deallocate(object.start);
   platform::deallocate(&object);
 }
 
 void destroy_all(LargeList& objects) {
-  while (LargeObject* object = objects.pop()) destroy(*object);
+  while (LargeObject* object = objects.pop()) destroy(*object, kKeptAtShutdown);
 }
+
+size_t bytes_discarded() { return discarded_bytes.load(std::memory_order_relaxed); }
 
 size_t bytes_in_use() { return total_bytes.load(std::memory_order_relaxed); }
 

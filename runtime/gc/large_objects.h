@@ -26,10 +26,14 @@ size_t max_size();
 
 // A young, zeroed object. Null if memory ran out.
 LargeObject* create(const hd_type& type, size_t size);
-void destroy(LargeObject& object);
+// Gives its pages back to the OS if the allocator already has `bytes_to_keep` of freed ones.
+void destroy(LargeObject& object, size_t bytes_to_keep);
+// At shutdown.
 void destroy_all(LargeList& objects);
 
 size_t bytes_in_use();
+// How much has ever been given back to the OS.
+size_t bytes_discarded();
 
 }  // namespace large_objects
 }  // namespace heddle::gc

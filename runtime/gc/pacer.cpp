@@ -16,6 +16,10 @@ constexpr size_t kNurseryPerWorker = 4 * kMiB;
 constexpr size_t kMinNursery = 8 * kMiB;
 // It grows with the roots that each collection has to scan, so that those stay a small cost.
 constexpr size_t kNurseryPerRootByte = 4;
+// It also grows, up to this factor, while a notable share of it survives: those objects may only
+// need longer to die. If most of it survives, more room would just make the pauses longer.
+constexpr size_t kMaxNurseryScale = 4;
+constexpr size_t kNotableSurvivalDivisor = 64;
 
 // A major cycle starts when the old generation has grown by this share of what was last alive...
 constexpr size_t kGrowthPercent = 75;
@@ -53,6 +57,7 @@ struct Pace {
   Counter total_pause_ns;
   Counter longest_pause_ns;
 
+  size_t nursery_scale;
   bool major_in_progress;
   size_t retained_bytes;     // By the major cycle under way, or else the last.
   size_t promoted_in_cycle;  // These stay whether or not they are alive when it ends.
@@ -82,10 +87,23 @@ size_t young_pressure() {
 }
 
 size_t full_nursery(size_t root_bytes) {
-  const size_t size = std::max(
-      {kMinNursery, kNurseryPerWorker * sched::settings.workers, kNurseryPerRootByte * root_bytes});
+  const size_t base = std::max<size_t>(kMinNursery, kNurseryPerWorker * sched::settings.workers);
+  const size_t size = std::max(base * pace->nursery_scale, kNurseryPerRootByte * root_bytes);
   const size_t limit = sched::settings.heap_max;
   return limit != 0 ? std::min(size, limit / 4) : size;
+}
+
+void adapt_nursery_scale(size_t allocated, size_t promoted) {
+  if (allocated < pace->nursery / 2) return;  // Too small a sample.
+  size_t& scale = pace->nursery_scale;
+  const size_t notable = allocated / kNotableSurvivalDivisor;
+  if (promoted > allocated / 2) {
+    scale = 1;
+  } else if (promoted > notable) {
+    scale = std::min(scale + 1, kMaxNurseryScale);
+  } else if (promoted < notable / kMaxNurseryScale && scale > 1) {
+    --scale;
+  }
 }
 
 size_t last_live_bytes() {
@@ -125,6 +143,7 @@ void record_major_progress(const Outcome& outcome) {
 void start() {
   pace->automatic = true;
   pace->stress = sched::settings.gc_stress;
+  pace->nursery_scale = 1;
   pace->nursery = full_nursery(0);
 }
 
@@ -191,7 +210,11 @@ void record(const Outcome& outcome) {
   pace->old_bytes += outcome.promoted_bytes;
   ++pace->minors_since_major;
   ++(outcome.finished_major ? pace->major_collections : pace->minor_collections);
-  if (outcome.started_major || pace->major_in_progress) record_major_progress(outcome);
+  if (outcome.started_major || pace->major_in_progress) {
+    record_major_progress(outcome);
+  } else {
+    adapt_nursery_scale(allocated, outcome.promoted_bytes);
+  }
 
   const size_t nursery = full_nursery(outcome.started_major ? 0 : outcome.root_bytes);
   pace->nursery = pace->major_in_progress ? nursery / kMarkRate : nursery;

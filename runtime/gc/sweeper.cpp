@@ -95,9 +95,10 @@ void sweep_in_background() {
 
 }  // namespace
 
-void begin_minor(Nursery& nursery) {
+void begin_minor(Nursery& nursery, size_t bytes_to_keep) {
   const std::lock_guard guard(sweep->lock);
   sweep->dead = kYoung;
+  sweep->bytes_to_keep = bytes_to_keep;
   sweep->blocks.swap(nursery.blocks);
   sweep->large_objects.take_all(nursery.large_objects);
 }
@@ -148,9 +149,11 @@ bool sweep_some_blocks() {
 
 bool sweep_some_large_objects() {
   LargeList doomed;
+  size_t bytes_to_keep = 0;
   {
     const std::lock_guard guard(sweep->lock);
     if (sweep->large_objects.empty()) return false;
+    bytes_to_keep = sweep->bytes_to_keep;
     for (size_t i = 0; i < kBatchSize && !sweep->large_objects.empty(); ++i) {
       LargeObject& object = *sweep->large_objects.pop();
       ((object.state & sweep->dead) != 0 ? doomed : sweep->old_large_objects).push(object);
@@ -159,7 +162,7 @@ bool sweep_some_large_objects() {
   }
   while (LargeObject* object = doomed.pop()) {
     if (sched::settings.gc_verify != 0) std::memset(object->start, kPoison, object->object_size);
-    large_objects::destroy(*object);
+    large_objects::destroy(*object, bytes_to_keep);
   }
   end_batch();
   return true;

@@ -25,9 +25,9 @@ struct Nursery {
 namespace sweeper {
 
 // Both are called at the end of a pause, and leave `nursery` empty. The first frees what is still
-// young. The second frees all that is in one of the `dead` states, and then gives free memory
-// beyond `bytes_to_keep` back to the OS.
-void begin_minor(Nursery& nursery);
+// young, the second all that is in one of the `dead` states. Free memory beyond `bytes_to_keep`
+// goes back to the OS: that of large objects at once, and blocks after a major sweep.
+void begin_minor(Nursery& nursery, size_t bytes_to_keep);
 void begin_major(Nursery& nursery, State dead, size_t bytes_to_keep);
 
 // Each sweeps a batch, or returns false if there was none left.

@@ -18,6 +18,8 @@ constexpr size_t kRunBytes = 16 * kKiB;
 constexpr size_t kSpareBlocks = 8;
 constexpr int64_t kReportingInterval = 64 * kKiB;
 
+constexpr size_t kTrimInterval = 64 * kMiB;
+
 // How many of the first `count` states are free before the first that is not.
 size_t count_free_granules(const State* states, size_t count) {
   size_t free = 0;
@@ -170,7 +172,16 @@ void WorkerHeap::count_allocation(size_t bytes) {
   unreported_bytes_ += static_cast<int64_t>(bytes);
   if (unreported_bytes_ >= kReportingInterval) {
     pacer::add_allocated(std::exchange(unreported_bytes_, 0));
+    trim_allocator_after_peak();
   }
+}
+
+// The pages that dead large objects shared are free only once their allocating thread has looked.
+void WorkerHeap::trim_allocator_after_peak() {
+  const size_t discarded = large_objects::bytes_discarded();
+  if (discarded - discarded_at_last_trim_ < kTrimInterval) return;
+  discarded_at_last_trim_ = discarded;
+  platform::trim_allocator();
 }
 
 void WorkerHeap::retire_runs() {

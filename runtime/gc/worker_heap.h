@@ -52,6 +52,7 @@ class WorkerHeap {
   bool open_run(hd_cursor& cursor, const Block& block, char* from, size_t run_bytes);
   Block* take_block(const hd_type& type, size_t size_class);
   void count_allocation(size_t bytes);
+  void trim_allocator_after_peak();
 
   hd_mutator& inlined_;
   Vector<hd_cursor*> medium_rows_;  // By type index; null until the type has a medium object.
@@ -60,6 +61,7 @@ class WorkerHeap {
   Nursery nursery_;
   CardLog cards_;
   int64_t unreported_bytes_ = 0;
+  size_t discarded_at_last_trim_ = large_objects::bytes_discarded();
 };
 
 }  // namespace heddle::gc

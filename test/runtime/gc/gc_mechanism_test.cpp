@@ -1,14 +1,17 @@
 // How the collector does its work: in parallel, beside the program, in increments, and checked.
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdio>
 #include <cstring>
 #include <mutex>
 #include <set>
 #include <thread>
+#include <vector>
 
 #include "gc/events.h"
 #include "gc/sweeper.h"
@@ -142,16 +145,32 @@ TEST_CASE("the program allocates while a background thread is in the middle of a
   gc::observer = nullptr;
 }
 
+size_t resident_bytes(void* start, size_t size) {
+  const size_t page = getpagesize();
+  std::vector<unsigned char> pages(size / page);
+  if (mincore(word(number(start) / page * page), size, pages.data()) != 0) return 0;  // Unmapped.
+  return page * std::count_if(pages.begin(), pages.end(), [](int flags) { return flags & 1; });
+}
+
 TEST_CASE("memory goes back to the OS after a peak", "[gc]") {
   static std::atomic<int> sweeps_done;
   const uint64_t sweepers = GENERATE(uint64_t{1}, HD_NO_SWEEPERS);
+  const size_t size = GENERATE(8 * 1024, 1024 * 1024);
+  CAPTURE(sweepers, size);
   run({.workers = 1, .gc_sweepers = sweepers}, [&] {
     hd_gc_set_automatic(false);
-    elsewhere([] {
-      make_garbage(64 * kMiB);
-      hd_alloc(&bytes_type, 64 * kMiB);
+    std::vector<void*> objects(64 * kMiB / size);
+    const auto resident = [&] {
+      size_t bytes = 0;
+      elsewhere([&] {
+        for (void* object : objects) bytes += resident_bytes(object, size);
+      });
+      return bytes;
+    };
+    elsewhere([&] {
+      for (void*& object : objects) object = std::memset(hd_alloc(&bytes_type, size), 1, size);
     });
-    CHECK(gc_stats().committed_bytes >= 128 * kMiB);
+    CHECK(resident() >= 60 * kMiB);
     sweeps_done = 0;
     gc::observer = [](gc::Event event) { sweeps_done += event == gc::Event::kBackgroundSweepDone; };
     hd_gc_collect(HD_COLLECT_MAJOR);
@@ -160,6 +179,7 @@ TEST_CASE("memory goes back to the OS after a peak", "[gc]") {
     } else {
       until([] { return sweeps_done > 0; });
     }
+    CHECK(resident() <= 20 * kMiB);
     CHECK(gc_stats().committed_bytes <= 20 * kMiB);
     CHECK(is_list(make_list(1'000'000), 1'000'000));
   });
