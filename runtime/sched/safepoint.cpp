@@ -87,6 +87,16 @@ void hd_poll_slow(hd_poll_handler handler) {
   }
 }
 
+void hd_stack_check(hd_poll_handler handler, size_t bytes) {
+  hd_poll(handler);
+  Thread* self = running_thread();
+  if (self == nullptr) return;
+  const auto stack_pointer = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  if (stack_pointer < self->stack_limit || stack_pointer - self->stack_limit < bytes) {
+    overflow(*self, handler);
+  }
+}
+
 [[gnu::noinline]] int* hd_errno_location() {
   int* location = &errno;
   asm volatile("" : "+r"(location));  // Keeps the compiler from finding this function constant.

@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <utility>
+#include <vector>
 
 #include "heddle/heddle.h"
 #include "support/catch.h"
@@ -13,6 +14,12 @@
 namespace heddle::test {
 
 using Body = std::function<void()>;
+
+// A slice that no test outlasts.
+constexpr uint64_t kNoPreemption = 3'600'000'000;
+
+// Repeats the test with one worker, with two, and with more than a small machine has cores.
+inline uint64_t any_worker_count() { return GENERATE(1, 2, 8); }
 
 // Runs `body` as the main thread of a fresh runtime, whatever the environment says.
 inline void run(hd_options options, Body body) {
@@ -37,6 +44,12 @@ inline hd_thread spawn(Body body, hd_thread_options options = {}) {
   hd_thread thread = 0;
   if (hd_spawn(&options, entry, new Body(std::move(body)), &thread) != HD_OK) std::abort();
   return thread;
+}
+
+inline std::vector<hd_thread> spawn_many(size_t count, const Body& body) {
+  std::vector<hd_thread> threads(count);
+  for (hd_thread& thread : threads) thread = spawn(body);
+  return threads;
 }
 
 inline void join(hd_thread thread) {

@@ -42,6 +42,12 @@ HD_INLINE void hd_poll(hd_poll_handler handler) {
   if (__builtin_expect(stack_pointer < limit, 0)) hd_poll_slow(handler);
 }
 
+/// A poll that also reports a stack overflow unless `bytes` more of stack are left. Call it before
+/// making a frame of over 4 KB, which could otherwise jump the reserve; the pass does.
+///
+/// Thread: any; on a host thread it does nothing. Safepoint: yes.
+HD_API void hd_stack_check(hd_poll_handler handler, size_t bytes);
+
 /// Keeps the object that `pointer` points into alive up to here. An optimiser may otherwise hold
 /// only an address outside the object across a safepoint. The pass does this by itself.
 ///
