@@ -12,15 +12,14 @@ class Module;
 namespace heddle::ruby {
 
 enum class Goal {
-  StartSoon,  // for the JIT: optimise only the hottest code
-  RunFast,    // ahead of time: optimise whatever may run often
+  StartSoon,  // for the JIT: in a large program, only the hottest code gets fast paths
+  RunFast,    // ahead of time: whatever may run often gets them
 };
 
 // Compiles the program at `path` and the files that it names with require_relative.
 //
-// The module defines `int main(int argc, char** argv)`, and calls the runtime and the functions of
-// corelib/entry/symbols.h. It has no target yet and no polls. Functions that are not worth
-// optimising are marked `optnone`. Throws CompileError.
+// The module is as backend/backend.h asks, and calls the functions of corelib/entry/entry.h.
+// Throws CompileError.
 std::unique_ptr<llvm::Module> compile(const std::string& path, Goal goal,
                                       llvm::LLVMContext& context);
 

@@ -1,0 +1,133 @@
+// Instance, class and global variables, constants and `$~`, for generated code.
+#include "corelib/array/array.h"
+#include "corelib/entry/entry.h"
+#include "corelib/object/convert.h"
+#include "corelib/object/error.h"
+#include "corelib/regexp/regexp.h"
+
+namespace rb::entry {
+namespace {
+
+// The variable's inline slot in `self`, or null. A site caches the first class that has one.
+Value* find_slot(Value self, VariableSite* site) {
+  if (!self.is_heap()) return nullptr;
+  Class* klass = self.as_heap()->klass();
+  const auto key = reinterpret_cast<uintptr_t>(klass);
+  const uint64_t cached = load(site->cached);
+  constexpr uint64_t kClassMask = (uint64_t{1} << VariableSite::kSlotShift) - 1;
+  if ((cached & kClassMask) == key) {
+    return as<Object>(self)->slots() + (cached >> VariableSite::kSlotShift);
+  }
+  const int slot = slot_index(klass, site->name);
+  if (slot < 0) return nullptr;
+  Class* none = nullptr;
+  if (cached == 0 && slot <= UINT16_MAX &&
+      __atomic_compare_exchange_n(&site->keep_alive, &none, klass, false, __ATOMIC_RELAXED,
+                                  __ATOMIC_RELAXED)) {
+    const uint64_t word = key | static_cast<uint64_t>(slot) << VariableSite::kSlotShift;
+    __atomic_store_n(&site->cached, word, __ATOMIC_RELAXED);
+  }
+  return as<Object>(self)->slots() + slot;
+}
+
+Class* class_variable_owner(const LexicalScope* scope) {
+  while (scope != nullptr && scope->module->is_singleton) scope = scope->outer;
+  if (scope == nullptr) raise(eRuntimeError, "class variable access from toplevel");
+  return scope->module;
+}
+
+Class* to_module(Value value) {
+  if (!is_a(value, cModule)) raise(eTypeError, "%s is not a class/module", inspect_cstr(value));
+  return as<Class>(value);
+}
+
+}  // namespace
+
+Value rb_get_variable(Value self, VariableSite* site) {
+  const Value* slot = find_slot(self, site);
+  const Value value = slot != nullptr ? load(*slot) : ivar_lookup(self, site->name);
+  return value.is_undef() ? kNil : value;
+}
+
+void rb_set_variable(Value self, VariableSite* site, Value value) {
+  Value* slot = find_slot(self, site);
+  if (slot == nullptr) return ivar_set(self, site->name, value);
+  check_frozen(self.as_heap());
+  store(self.as_heap(), *slot, value);
+}
+
+Flag rb_has_variable(Value self, Value name) { return !ivar_lookup(self, name).is_undef(); }
+
+void rb_raise_frozen(Value object) { raise_frozen(object); }
+
+Value rb_get_class_variable(const LexicalScope* scope, Value name) {
+  return cvar_get(class_variable_owner(scope), name);
+}
+
+void rb_set_class_variable(const LexicalScope* scope, Value name, Value value) {
+  cvar_set(class_variable_owner(scope), name, value);
+}
+
+Flag rb_has_class_variable(const LexicalScope* scope, Value name) {
+  return !cvar_find(scope != nullptr ? class_variable_owner(scope) : cObject, name).is_undef();
+}
+
+Value rb_get_global(Global* global) { return global->get(); }
+
+void rb_set_global(Global* global, Value value) { global->set(value); }
+
+Flag rb_has_global(Global* global) noexcept { return global->defined(); }
+
+Value rb_get_constant(const LexicalScope* scope, Value name, Value* cache) {
+  const Value cached = load(*cache);
+  return cached.is_undef() ? const_get_lexical_cached(scope, name, cache) : cached;
+}
+
+Value rb_get_constant_in(Value owner, Value name, Value* cache) {
+  if (cache == nullptr) return const_get(to_module(owner), name);
+  const Value cached = load(*cache);
+  return cached.is_undef() ? const_get_cached(to_module(owner), name, cache) : cached;
+}
+
+Flag rb_has_constant(const LexicalScope* scope, Value name) {
+  return !const_find_lexical(scope, name).is_undef();
+}
+
+Flag rb_has_constant_in(Value owner, Value name) {
+  return is_a(owner, cModule) && !const_find(as<Class>(owner), name).is_undef();
+}
+
+void rb_set_constant(Value owner, Value name, Value value) {
+  const_set(to_module(owner), name, value);
+}
+
+Value rb_innermost_module(const LexicalScope* scope) noexcept {
+  return scope != nullptr ? scope->module : cObject;
+}
+
+Value rb_module_nesting(const LexicalScope* scope) {
+  Array* nesting = new_array();
+  for (; scope != nullptr; scope = scope->outer) array_push(nesting, scope->module);
+  return nesting;
+}
+
+void rb_clear_match() noexcept { set_last_match(kUndef); }
+
+Value rb_take_match(Value current) noexcept {
+  const Value match = last_match();
+  if (!match.is_undef()) return match;
+  set_last_match(current);
+  return current;
+}
+
+void rb_publish_match(Value match) noexcept { set_last_match(match); }
+
+Value rb_match_group(Value match, int64_t index) { return match_group(match, index); }
+
+Value rb_match_before(Value match) { return match_before(match); }
+
+Value rb_match_after(Value match) { return match_after(match); }
+
+Value rb_match_last_group(Value match) { return match_last_group(match); }
+
+}  // namespace rb::entry

@@ -1,0 +1,31 @@
+// Runs the analyses, then emits every function that the main file can reach.
+#include "ruby/compile.h"
+
+#include <llvm/IR/Module.h>
+
+#include "ruby/analysis/passes.h"
+#include "ruby/emit/function_emitter.h"
+
+namespace heddle::ruby {
+
+std::unique_ptr<llvm::Module> compile(const std::string& path, Goal goal,
+                                      llvm::LLVMContext& context) {
+  Facts facts;
+  find_declarations(path, facts);
+  refuse_unsupported_calls(facts);
+  classify_blocks(facts);
+  lay_out_classes(facts);
+  find_captures(facts);
+  count_receivers(facts);
+  predict_types(facts);
+  estimate_heat(facts, goal);
+
+  ir::Module module(context, path);
+  Image image(module, facts);
+  const ir::Value top_level = image.entry(facts.scopes.front());
+  while (const ScopeFacts* scope = image.next_scope_to_emit()) emit_scope(image, *scope);
+  image.finish(top_level);
+  return module.finish();
+}
+
+}  // namespace heddle::ruby

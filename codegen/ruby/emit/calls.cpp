@@ -1,0 +1,318 @@
+// Calls: their operands and blocks, `super` and `yield`, and the calls that the compiler answers.
+#include <filesystem>
+
+#include "ruby/analysis/core_names.h"
+#include "ruby/analysis/tree.h"
+#include "ruby/emit/function_emitter.h"
+
+namespace heddle::ruby {
+namespace {
+
+constexpr int64_t kHasKeywords = int64_t{1} << 32;
+constexpr size_t kMostListedArguments = 32;
+
+// Whether the keys are distinct symbol literals.
+bool has_fixed_keys(const ast::Hash& keywords) {
+  std::unordered_set<Name> seen;
+  return std::all_of(keywords.pairs.begin(), keywords.pairs.end(), [&](const ast::Pair& pair) {
+    return pair.key != nullptr && pair.key->is<ast::Symbol>() &&
+           seen.insert(pair.key->as<ast::Symbol>().name).second;
+  });
+}
+
+bool is_extreme_of_few(const ast::Call& call, const ast::Array& list, const Facts& facts) {
+  constexpr size_t kFew = 4;
+  return is_one_of(call.name, {"min", "max"}) && facts.core_has_own(call.name) &&
+         facts.core_has_own("<=>") && call.arguments.values.empty() && !has_block(call.arguments) &&
+         are_plain(list.elements) && !list.elements.empty() && list.elements.size() <= kFew;
+}
+
+// A string literal that the call will only look at, and so need not be a new String.
+bool is_only_read(const ast::Call& call, const Facts& facts) {
+  return is_one_of(call.name, {"==", "!=", "start_with?", "end_with?", "key?", "split", "join"}) &&
+         call.arguments.values.size() == 1 && call.arguments.values[0]->is<ast::String>() &&
+         facts.is_never_defined(call.name) && facts.is_never_defined("method_missing");
+}
+
+}  // namespace
+
+ArgumentList::Packed ArgumentList::pack(Code& code) const {
+  if (spread) return *spread;
+  std::vector<ir::Value> values;
+  values.reserve(positional.size() + 1);
+  for (const Argument& argument : positional) values.push_back(code.tagged(argument.value));
+  if (!keywords.empty()) {
+    std::vector<ir::Value> pairs;
+    for (const auto& [name, value] : keywords) {
+      pairs.insert(pairs.end(), {code.symbol(name), code.tagged(value)});
+    }
+    values.push_back(code.call(ROUTINE(rb_new_hash), {code.spill(pairs), code.word(pairs.size())}));
+  }
+  return {code.spill(values), code.word(values.size() | (keywords.empty() ? 0 : kHasKeywords))};
+}
+
+ArgumentList FunctionEmitter::spread(ir::Value list, ir::Value keywords) {
+  const ir::Value count = code_.call(ROUTINE(rb_close_arguments), {list, keywords});
+  return {.spread = {{code_.call(ROUTINE(rb_argument_values), {list}), count}}};
+}
+
+ArgumentList FunctionEmitter::emit_arguments(ast::NodeList values) {
+  const ast::Hash* keywords = trailing_keywords(values);
+  if (keywords != nullptr) values = values.first(values.size() - 1);
+  if (has_splat(values) || values.size() > kMostListedArguments ||
+      (keywords != nullptr && !has_fixed_keys(*keywords))) {
+    const ir::Value list = emit_array(values).word;
+    return spread(list, keywords != nullptr ? emit_tagged(*keywords) : code_.word(0));
+  }
+  ArgumentList arguments;
+  for (const ast::Node* value : values) arguments.positional.push_back(emit_argument(*value));
+  for (const ast::Pair& pair : keywords != nullptr ? keywords->pairs : ast::List<ast::Pair>{}) {
+    arguments.keywords.emplace_back(pair.key->as<ast::Symbol>().name, emit(*pair.value));
+  }
+  return arguments;
+}
+
+CallSite FunctionEmitter::emit_receiver(const ast::Call& call) {
+  return {
+      .name = call.name,
+      .kind = call.bare_identifier ? CallKind::kIdentifier
+              : is_self_call(call) ? CallKind::kSelf
+                                   : CallKind::kPublic,
+      .receiver = call.receiver ? emit_argument(*call.receiver) : Argument{self_, Type::kObject}};
+}
+
+Operand FunctionEmitter::emit_call(const ast::Call& call, Use use) {
+  if (const auto answered = emit_special_call(call)) return *answered;
+  if (call.arguments.block != nullptr && function_scope_.is_optimized()) {
+    const ScopeFacts& block = facts_.of(*call.arguments.block);
+    if (block.inlined) return emit_inlined_loop(call, block, use);
+  }
+  const auto* list = call.receiver != nullptr ? call.receiver->try_as<ast::Array>() : nullptr;
+  if (list != nullptr && context_.is_hot && is_extreme_of_few(call, *list, facts_)) {
+    return emit_extreme(call, *list, use);
+  }
+  return emit_ordinary_call(call, use);
+}
+
+Operand FunctionEmitter::emit_ordinary_call(const ast::Call& call, Use use) {
+  CallSite site = emit_receiver(call);
+  const auto finish = [&] {
+    if (is_only_read(call, facts_)) {
+      const ast::Node* text = call.arguments.values.front();
+      site.arguments = {{{emit_read_only(*text), Type::kString, text}}};
+    } else {
+      site.arguments = emit_arguments(call.arguments.values);
+    }
+    return send_with_block(site, call.arguments, use);
+  };
+  return call.safe_navigation ? unless_nil(site.receiver.value, use, finish) : finish();
+}
+
+std::optional<Operand> FunctionEmitter::emit_special_call(const ast::Call& call) {
+  if (facts_.required_files.contains(&call)) return emit_require(call);
+  if (is_plain_negation(call)) {
+    return Operand::truth(code_.bit_not(code_.is_truthy(emit(*call.receiver, Use::Condition))));
+  }
+  if (call.receiver != nullptr) return emit_special_class_call(call);
+  if (facts_.defined_names.contains(call.name)) return std::nullopt;
+  if (call.name == "raise" && context_.is_hot) {
+    context_.is_hot = false;
+    const Operand result = emit_ordinary_call(call, Use::Value);
+    context_.is_hot = true;
+    if (facts_.is_never_defined("raise") && facts_.is_never_defined("method_missing")) {
+      code_.mark_unreachable();
+    }
+    return result;
+  }
+  if (!call.arguments.values.empty() || has_block(call.arguments)) return std::nullopt;
+  if (call.name == "block_given?") return Operand::truth(code_.is_set(method_block()));
+  if (call.name == "__method__") {
+    const ScopeFacts& body = context_.scope->method_body();
+    if (body.is_method()) return Operand::tagged(code_.symbol(body.method_name()));
+    if (!body.is_block()) return code_.nil();
+    return Operand::tagged(code_.call(ROUTINE(rb_method_name), {caller_for(CallKind::kSuper)}));
+  }
+  if (call.name == "__dir__") {
+    return emit_string(
+        std::filesystem::path(function_scope_.file->real_path).parent_path().native());
+  }
+  return std::nullopt;
+}
+
+std::optional<Operand> FunctionEmitter::emit_special_class_call(const ast::Call& call) {
+  if (call.name == "nesting" && facts_.names_builtin(*call.receiver, "Module")) {
+    return Operand::heap(code_.call(ROUTINE(rb_module_nesting), {lexical_scope()}));
+  }
+  if (call.name == "last_match" && facts_.names_builtin(*call.receiver, "Regexp")) {
+    CallSite site = emit_receiver(call);
+    site.arguments = emit_arguments(call.arguments.values);
+    code_.call(ROUTINE(rb_publish_match), {code_.tagged(read_match_variable("$~"))});
+    return send(site, Use::Value);
+  }
+  return std::nullopt;
+}
+
+Operand FunctionEmitter::emit_require(const ast::Call& call) {
+  const SourceFile* file = facts_.required_files.at(&call);
+  if (file == nullptr) {
+    const std::filesystem::path path =
+        std::filesystem::path(function_scope_.file->real_path).parent_path() /
+        call.arguments.values.front()->as<ast::String>().bytes;
+    code_.fail(ROUTINE(rb_raise_missing_file),
+               {image_.frozen_string(path.lexically_normal().native())});
+    return code_.nil();
+  }
+  return Operand::tagged(
+      code_.call(ROUTINE(rb_require_file),
+                 {image_.entry(facts_.of(*file->program->scope)), image_.cell(file, "")}));
+}
+
+ir::Value FunctionEmitter::method_block() {
+  const ast::Local* block = context_.scope->home->hidden.block;
+  return block != nullptr ? code_.tagged(read_local(*block)) : code_.word(0);
+}
+
+// The `caller` of rb_send.
+ir::Value FunctionEmitter::caller_for(CallKind kind) {
+  if (kind != CallKind::kSuper) return self_.word;
+  return code_.tagged(read_local(*context_.scope->method_body().hidden.method));
+}
+
+Operand FunctionEmitter::emit_super(const ast::Super& super, Use use) {
+  CallSite site{.kind = CallKind::kSuper,
+                .receiver = {self_},
+                .arguments = emit_arguments(super.arguments.values)};
+  if (!has_block(super.arguments)) site.block = method_block();
+  return send_with_block(site, super.arguments, use);
+}
+
+Operand FunctionEmitter::emit_yield(const ast::Yield& yield) {
+  const ArgumentList arguments = emit_arguments(yield.values);
+  const ir::Value block = method_block();
+  code_.when(code_.equal(block, code_.word(0)), Odds::Unlikely,
+             [&] { code_.fail(ROUTINE(rb_raise_no_block), {}); });
+  return emit_proc_call(code_, block, arguments);
+}
+
+Operand emit_proc_call(Code& code, ir::Value proc, const ArgumentList& arguments) {
+  const auto [values, count] = arguments.pack(code);
+  const ir::Value self = code.load(proc, offsetof(rb::Proc, self));
+  return Operand::tagged(code.call(code.load(proc, offsetof(rb::Proc, entry)),
+                                   std::array{self, values, count, code.word(0), proc}));
+}
+
+Operand FunctionEmitter::send_with_block(CallSite& site, const ast::Arguments& arguments, Use use) {
+  if (arguments.block_pass != nullptr) {
+    site.block = code_.call(ROUTINE(rb_to_proc), {emit_tagged(*arguments.block_pass)});
+  }
+  if (arguments.block == nullptr) return send(site, use);
+  const ScopeFacts& scope = facts_.of(*arguments.block);
+  const NewBlock block = make_block(scope);
+  site.block = block.proc;
+  site.block_breaks = scope.breaks;
+  if (block.returning == nullptr) return send_lending(site, block, use);
+  const Operand result = send_lending(site, block, Use::Value);
+  code_.when(code_.is_set(code_.load(block.returning)), Odds::Unknown,
+             [&] { emit_return(result); });
+  return result;
+}
+
+// Sends, and then takes back the values of the variables whose cells were only lent.
+Operand FunctionEmitter::send_lending(const CallSite& site, const NewBlock& block, Use use) {
+  const auto take_back = [&] {
+    for (const auto& [local, cell] : block.loans) {
+      write_local(*local, Operand::tagged(code_.load(cell)));
+    }
+  };
+  const auto call = [&] {
+    const Operand result = dispatch(site, use);
+    take_back();
+    return result;
+  };
+  return tracking_match(sets_last_match(site.name), [&] {
+    if (block.loans.empty() || context_.handler == nullptr) return call();
+    return guard(use, call, [&](ir::Value payload) {
+      take_back();
+      return propagate(payload);
+    });
+  });
+}
+
+// Runs `body`, and copies to this frame's $~ whatever match it makes.
+Operand FunctionEmitter::tracking_match(bool may_match, const Emit& body) {
+  const ast::Local* match = context_.scope->last_match();
+  if (!may_match || match == nullptr) return body();
+  code_.call(ROUTINE(rb_clear_match), {});
+  const Operand result = body();
+  const ir::Value current = code_.tagged(read_local(*match));
+  write_local(*match, Operand::tagged(code_.call(ROUTINE(rb_take_match), {current})));
+  return result;
+}
+
+Operand FunctionEmitter::send(const CallSite& site, Use use) {
+  const bool may_match = sets_last_match(site.name) && may_involve_regexp(site);
+  return tracking_match(may_match, [&] { return dispatch(site, use); });
+}
+
+// An index or a `when` that is a number or a string sets no match.
+bool FunctionEmitter::may_involve_regexp(const CallSite& site) {
+  if (site.name == "===") {
+    return site.receiver.node == nullptr ||
+           !(site.receiver.node->is<ast::String>() || site.receiver.node->is<ast::Integer>());
+  }
+  return !site.arguments.is_plain() ||
+         (site.arity() > 0 && site.argument(0).value.known != Operand::Known::Fixnum);
+}
+
+Operand FunctionEmitter::dispatch(const CallSite& site, Use use) {
+  if (!context_.is_hot || site.arguments.spread || site.block_breaks) {
+    return Operand::tagged(send_generically(site));
+  }
+  Join result(code_, use);
+  bool is_covered = false;
+  if (site.arguments.is_plain() && site.block == nullptr && site.kind != CallKind::kSuper) {
+    is_covered |= emit_number_shortcuts(code_, site, result);
+    is_covered |= code_.is_reachable() && emit_object_shortcuts(code_, site, result);
+  }
+  is_covered |= code_.is_reachable() && emit_direct_calls(code_, site, *context_.scope, result);
+  const ir::Value sent = send_generically(site);
+  if (is_covered) Code::mark_cold(sent);
+  result.add(Operand::tagged(sent));
+  return result.finish();
+}
+
+ir::Value FunctionEmitter::send_generically(const CallSite& site) {
+  const ir::Value selector = image_.selector(site.name, site.kind);
+  const ir::Value caller = caller_for(site.kind);
+  const bool is_simple = site.block == nullptr && site.arguments.is_plain();
+  if (is_simple && site.arity() == 1 &&
+      (site.receiver.value.is_unboxed() || site.argument(0).value.is_unboxed())) {
+    const Operand left = code_.as_split(site.receiver.value);
+    const Operand right = code_.as_split(site.argument(0).value);
+    return code_.call(ROUTINE(rb_send_unboxed),
+                      {selector, caller, left.word, left.real, right.word, right.real});
+  }
+  const ir::Value receiver = code_.tagged(site.receiver.value);
+  const auto argument = [&](size_t index) { return code_.tagged(site.argument(index).value); };
+  switch (is_simple ? site.arity() : SIZE_MAX) {
+    case 0: return code_.call(ROUTINE(rb_send0), {selector, caller, receiver});
+    case 1: return code_.call(ROUTINE(rb_send1), {selector, caller, receiver, argument(0)});
+    case 2:
+      return code_.call(ROUTINE(rb_send2), {selector, caller, receiver, argument(0), argument(1)});
+    case 3:
+      return code_.call(ROUTINE(rb_send3),
+                        {selector, caller, receiver, argument(0), argument(1), argument(2)});
+    default: break;
+  }
+  const auto [values, count] = site.arguments.pack(code_);
+  return code_.call(
+      site.block_breaks ? ROUTINE(rb_send_breakable) : ROUTINE(rb_send),
+      {selector, caller, receiver, values, count, site.block ? site.block : code_.word(0)});
+}
+
+Operand FunctionEmitter::send_operator(Name name, const Argument& left, const Argument& right,
+                                       Use use) {
+  return dispatch({.name = name, .receiver = left, .arguments = {{right}}}, use);
+}
+
+}  // namespace heddle::ruby

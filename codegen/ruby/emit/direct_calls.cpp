@@ -1,0 +1,199 @@
+// Guarded direct calls of the program's own methods, attributes and `new`.
+//
+// The compiler lists what a call may reach, and gives each target one guard for every class that is
+// likely to lead to it. The core library fills a guard in when it sees the expectation come true.
+#include "ruby/analysis/tree.h"
+#include "ruby/emit/call_site.h"
+
+namespace heddle::ruby {
+namespace {
+
+using rb::entry::Guard;
+
+// Beyond this many, a look-up in the class's table is as quick.
+constexpr size_t kMostGuards = 10;
+
+// What a call is expected to reach, and from how many classes.
+struct Candidate {
+  Expectation expectation;
+  size_t classes;
+};
+
+// The operand for each slot of the method's Shape, if the arguments are certain to fit.
+std::optional<std::vector<Operand>> bind_statically(Code& code, const ScopeFacts& method,
+                                                    const ArgumentList& arguments) {
+  const ast::Parameters& parameters = method.scope->parameters;
+  const size_t least = parameters.required.size() + parameters.post.size();
+  const size_t given = arguments.positional.size();
+  if (!has_direct_entry(method) || given < least || given > least + parameters.optional.size()) {
+    return std::nullopt;
+  }
+  std::vector<Operand> slots;
+  for (const Argument& argument : arguments.positional) slots.push_back(argument.value);
+  const Operand missing = code.literal(rb::kUndef);
+  slots.insert(slots.end() - parameters.post.size(), least + parameters.optional.size() - given,
+               missing);
+  size_t matched = 0;
+  for (const ast::OptionalParameter& keyword : parameters.keywords) {
+    const auto found =
+        std::find_if(arguments.keywords.begin(), arguments.keywords.end(),
+                     [&](const auto& pair) { return pair.first == keyword.local->name; });
+    const bool is_given = found != arguments.keywords.end();
+    if (!is_given && keyword.default_value == nullptr) return std::nullopt;
+    slots.push_back(is_given ? found->second : missing);
+    matched += is_given;
+  }
+  if (matched != arguments.keywords.size()) return std::nullopt;
+  return slots;
+}
+
+class DirectCalls {
+ public:
+  DirectCalls(Code& code, const CallSite& site, const ScopeFacts& caller, Join& result)
+      : code_(code), facts_(code.facts()), site_(site), caller_(caller), result_(result) {}
+
+  bool emit() {
+    if (site_.kind == CallKind::kSuper) return false;
+    if (site_.name == "new" && emit_new()) return true;
+    const bool is_own = site_.kind != CallKind::kPublic && site_.name != "===";
+    const Type type = site_.receiver.type;
+    if (!is_own && !type.may_be(Type::kObject)) return false;
+    add_methods(is_own);
+    add_attributes();
+    size_t guards = 0;
+    for (const Candidate& candidate : candidates_) guards += candidate.classes;
+    if (guards == 0 || guards > kMostGuards) return false;
+
+    Shortcut any(code_, result_);
+    const ir::Value object = any.require_heap(site_.receiver.value);
+    const ir::Value klass = code_.class_of_object(object);
+    for (const Candidate& candidate : candidates_) emit_candidate(candidate, object, klass);
+    code_.jump(any.next());
+    code_.move_to(any.next());
+    return is_own || type.is_only(Type::kObject);
+  }
+
+ private:
+  // Whether a call on the caller's self can reach a member of `owner`, which may be null.
+  bool is_related(const ClassFacts* owner) const {
+    const ClassFacts* own = caller_.self_class;
+    return own == nullptr || owner == nullptr || own->is_module || owner->is_module ||
+           own->descends_from(*owner) || owner->descends_from(*own);
+  }
+
+  void add_methods(bool is_own) {
+    const ast::Node* receiver = site_.receiver.node;
+    const ClassFacts* named = receiver != nullptr ? facts_.class_named_by(*receiver) : nullptr;
+    for (const ScopeFacts* method : facts_.methods_named(site_.name)) {
+      if (named != nullptr && method->self_class != nullptr && !method->self_class->is_module)
+        continue;
+      if (named != nullptr && method->lexical_class != nullptr &&
+          !method->lexical_class->is_module && !named->descends_from(*method->lexical_class)) {
+        continue;
+      }
+      if (is_own && !is_related(method->self_class)) continue;
+      if (!bind_statically(code_, *method, site_.arguments)) continue;
+      candidates_.push_back({{GuardKind::kMethod, method}, method->receiver_classes});
+    }
+  }
+
+  void add_attributes() {
+    const bool writes = site_.name.ends_with('=');
+    const auto found = facts_.attributes.find(site_.name.substr(0, site_.name.size() - writes));
+    if (found == facts_.attributes.end() || site_.arity() != (writes ? 1 : 0) ||
+        !site_.arguments.is_plain()) {
+      return;
+    }
+    std::map<size_t, size_t> classes_by_field;
+    for (const Attribute& attribute : found->second) {
+      if (!attribute.field) continue;
+      classes_by_field[*attribute.field] += attribute.owner ? attribute.owner->instance_classes : 1;
+    }
+    for (const auto [field, classes] : classes_by_field) {
+      candidates_.push_back(
+          {{writes ? GuardKind::kWriter : GuardKind::kReader, nullptr, field}, classes});
+    }
+  }
+
+  // Goes on if `key` is what one of the candidate's guards holds, and returns that guard.
+  ir::Value require_guard(Shortcut& path, const Candidate& candidate, ir::Value key) {
+    Expectation expectation = candidate.expectation;
+    Join passed(code_, Use::Value);
+    for (; expectation.copy < candidate.classes; ++expectation.copy) {
+      const ir::Value guard = code_.image().guard(site_.name, site_.kind, expectation);
+      Shortcut hit(code_, passed);
+      hit.choose_if(code_.equal(key, code_.load(guard, offsetof(Guard, klass))));
+      hit.finish(Operand::tagged(code_.address_to_word(guard)));
+    }
+    code_.jump(path.next());
+    return passed.finish().word;
+  }
+
+  void emit_candidate(const Candidate& candidate, ir::Value object, ir::Value klass) {
+    const Expectation& expectation = candidate.expectation;
+    Shortcut path(code_, result_);
+    const ir::Value guard = require_guard(path, candidate, klass);
+    if (expectation.kind == GuardKind::kReader) {
+      path.finish(code_.load_field(object, expectation.slot));
+    } else if (expectation.kind == GuardKind::kWriter) {
+      path.require(code_.equal(code_.load(object), klass));
+      code_.store_field(object, expectation.slot, site_.argument(0).value);
+      path.finish(site_.argument(0).value);
+    } else {
+      const ScopeFacts& method = *expectation.method;
+      path.finish(call(method, object, tagged_arguments(method), guard));
+    }
+  }
+
+  std::vector<ir::Value> tagged_arguments(const ScopeFacts& method) {
+    return code_.tagged(*bind_statically(code_, method, site_.arguments));
+  }
+
+  Operand call(const ScopeFacts& method, ir::Value self, std::vector<ir::Value> arguments,
+               ir::Value guard) {
+    arguments.insert(arguments.begin(), self);
+    if (uses_block(method)) arguments.push_back(site_.block ? site_.block : code_.word(0));
+    if (method.hidden.method != nullptr) {
+      arguments.push_back(code_.load(guard, offsetof(Guard, method), Access::Shared));
+    }
+    return Operand::tagged(
+        code_.call(ir::Module::address(code_.image().body_function(method)), arguments));
+  }
+
+  bool emit_new() {
+    const ClassFacts* made = facts_.class_made_by(site_.receiver.node, caller_);
+    const ScopeFacts* initialize = made != nullptr ? made->find_method("initialize") : nullptr;
+    if (initialize == nullptr || !made->has_fixed_layout ||
+        !bind_statically(code_, *initialize, site_.arguments)) {
+      return false;
+    }
+    const size_t fields = made->fields.size();
+    Shortcut path(code_, result_);
+    const ir::Value klass = code_.word_unless_float(site_.receiver.value);
+    // An empty guard must not pass for nil.
+    path.require(code_.is_truthy(site_.receiver.value));
+    const size_t namesakes = facts_.classes_sharing_constructor(*made);
+    const ir::Value guard =
+        require_guard(path, {{GuardKind::kNew, initialize, fields}, namesakes}, klass);
+    const std::vector<ir::Value> arguments = tagged_arguments(*initialize);
+    const ir::Value object = code_.address_to_word(code_.new_plain_object(klass, fields));
+    call(*initialize, object, arguments, guard);
+    path.finish(Operand::heap(object));
+    return true;
+  }
+
+  Code& code_;
+  const Facts& facts_;
+  const CallSite& site_;
+  const ScopeFacts& caller_;
+  Join& result_;
+  std::vector<Candidate> candidates_;
+};
+
+}  // namespace
+
+bool emit_direct_calls(Code& code, const CallSite& site, const ScopeFacts& caller, Join& result) {
+  return DirectCalls(code, site, caller, result).emit();
+}
+
+}  // namespace heddle::ruby

@@ -1,0 +1,379 @@
+// Built-in iterators as plain loops, with one copy of the block inlined.
+//
+// The operands are evaluated once. If they pass the guards the loop runs; otherwise the call is
+// made as written, with the block compiled on its own.
+#include <cmath>
+#include <utility>
+
+#include "corelib/array/array.h"
+#include "ruby/analysis/tree.h"
+#include "ruby/emit/function_emitter.h"
+
+namespace heddle::ruby {
+
+using Sink = LoopPlan::Sink;
+
+class FunctionEmitter::InlinedLoop {
+ public:
+  InlinedLoop(FunctionEmitter& host, const ast::Call& call, const ScopeFacts& block, Use use)
+      : host_(host),
+        code_(host.code_),
+        call_(call),
+        block_(block),
+        plan_(*block.inlined),
+        use_(use),
+        after_(host.new_exit(use)) {}
+
+  // The operands must have been evaluated.
+  Operand emit(Shortcut& path) {
+    if (plan_.source == LoopPlan::Source::Forever) return emit_forever();
+    if (plan_.source == LoopPlan::Source::Synchronized) return emit_synchronized(path);
+    open_source(path);
+    open_sink(path);
+    const ir::Value position = new_counter(start_);
+    const ir::Value index = plan_.with_index ? new_counter(code_.word(0)) : nullptr;
+    const ir::Block top = code_.new_block();
+    const ir::Block done = code_.new_block();
+    code_.jump(top);
+    code_.move_to(top);
+    std::vector<Operand> values = {next_value(position, done)};
+    if (index != nullptr) values.push_back(code_.from_integer(advance(index, code_.word(1))));
+    consume(values, top);
+    code_.jump(top);
+    code_.move_to(done);
+    after_.join.add(use_ == Use::Effect ? code_.nil() : close_sink());
+    return host_.arrive(after_);
+  }
+
+ private:
+  Operand operand(const ast::Node* node) const { return host_.evaluated_.at(node); }
+
+  ir::Value new_counter(ir::Value initial) {
+    const ir::Value slot = code_.new_slot(ir::Type::Word);
+    code_.store(initial, slot);
+    return slot;
+  }
+
+  // Returns the value before.
+  ir::Value advance(ir::Value counter, ir::Value step) {
+    const ir::Value value = code_.load(counter);
+    code_.store(code_.add(value, step), counter);
+    return value;
+  }
+
+  // ---- The block
+
+  Operand yield(std::vector<Operand> values, Use use) {
+    const Context outside = host_.context_;
+    const ir::Location call_location = code_.location();
+    Exit next = host_.new_exit(use);
+    host_.context_.scope = &block_;
+    host_.context_.break_to = &after_;
+    host_.context_.next_to = &next;
+    host_.context_.retry_to = nullptr;
+    code_.enter_inlined(frame_label(block_));
+    const ast::Parameters& parameters = block_.scope->parameters;
+    if (values.size() == 1 && spreads_lone_array(parameters)) {
+      values = host_.take_apart(values.front(), parameters.required.size());
+    }
+    values.resize(parameters.required.size(), code_.nil());
+    host_.enter_scope(block_, values, nullptr);
+    next.join.add(host_.emit(*block_.scope->body, use));
+    host_.context_ = outside;
+    code_.set_location(call_location);
+    return host_.arrive(next);
+  }
+
+  Operand emit_forever() {
+    const auto loop = [&] {
+      const ir::Block top = code_.new_block();
+      code_.jump(top);
+      code_.move_to(top);
+      yield({}, Use::Effect);
+      code_.jump(top);
+      return code_.nil();
+    };
+    if (host_.facts_.may_stop_iteration) {
+      const ir::Value earlier_error = code_.call(ROUTINE(rb_current_error), {});
+      after_.join.add(host_.guard(use_, loop, [&](ir::Value payload) {
+        const ir::Value result = code_.call(ROUTINE(rb_stop_loop), {payload, earlier_error});
+        code_.when(code_.is_undef(result), Odds::Unknown, [&] { host_.propagate(payload); });
+        return Operand::tagged(result);
+      }));
+    } else {
+      loop();
+    }
+    return host_.arrive(after_);
+  }
+
+  Operand emit_synchronized(Shortcut& path) {
+    const ir::Value mutex =
+        path.require_instance(operand(plan_.receiver), offsetof(rb::entry::Core, mutex_class));
+    code_.call(ROUTINE(rb_enter_synchronize), {mutex});
+    const auto unlock = [&] { code_.call(ROUTINE(rb_leave_synchronize), {mutex}); };
+    after_.join.add(host_.with_finalizer(
+        use_, [&] { return yield({}, use_); }, unlock,
+        [&](ir::Value payload) {
+          unlock();
+          return host_.propagate(payload);
+        }));
+    return host_.arrive(after_);
+  }
+
+  // ---- Sources
+
+  ir::Value require_integer(Shortcut& path, const ast::Node* node) {
+    path.require(code_.is_fixnum(operand(node)));
+    return code_.integer_of(operand(node));
+  }
+
+  void open_source(Shortcut& path) {
+    start_ = code_.word(0);
+    step_ = code_.word(plan_.descends ? -1 : 1);
+    if (plan_.source != LoopPlan::Source::Count) {
+      array_ =
+          path.require_instance(operand(plan_.receiver), offsetof(rb::entry::Core, array_class));
+      if (plan_.source == LoopPlan::Source::ElementsBack) start_ = ArrayView(code_, array_).size;
+      return;
+    }
+    if (plan_.first != nullptr) start_ = require_integer(path, plan_.first);
+    limit_ = require_integer(path, plan_.last);
+    if (plan_.step == nullptr) return;
+    step_ = require_integer(path, plan_.step);
+    if (!plan_.descends) path.require(code_.compare(Relation::Greater, step_, code_.word(0)));
+  }
+
+  // A counter is a fixnum plus at most another, so it cannot overflow a word.
+  Operand next_value(ir::Value position, ir::Block done) {
+    if (plan_.source == LoopPlan::Source::Count) {
+      const Relation goes_on = plan_.descends    ? Relation::GreaterOrEqual
+                               : plan_.exclusive ? Relation::Less
+                                                 : Relation::LessOrEqual;
+      code_.continue_if(code_.compare(goes_on, code_.load(position), limit_), done);
+      return code_.from_integer(advance(position, step_));
+    }
+    const ArrayView array(code_, array_);
+    ir::Value index = advance(position, step_);
+    if (plan_.source == LoopPlan::Source::ElementsBack) {
+      const ir::Value has_shrunk = code_.compare(Relation::Less, array.size, index);
+      index = code_.subtract(code_.select(has_shrunk, array.size, index), code_.word(1));
+      code_.store(index, position);
+    }
+    code_.continue_if(code_.compare(Relation::Below, index, array.size), done);
+    if (plan_.source == LoopPlan::Source::Indices) return code_.from_integer(index);
+    const ir::Value element = array.load(code_, index);
+    if (!host_.facts_.may_start_threads) return Operand::tagged(element);
+    // A nil may be a slot that another thread is vacating.
+    return Operand::tagged(code_.unless_rare(code_.is_set(element), element, [&] {
+      const ir::Value settled = code_.call(ROUTINE(rb_array_read), {array_, index});
+      code_.continue_if(code_.bit_not(code_.is_undef(settled)), done);
+      return settled;
+    }));
+  }
+
+  // ---- Sinks
+
+  bool collects() const {
+    return plan_.sink == Sink::Map || plan_.sink == Sink::Fill || plan_.sink == Sink::FilterMap ||
+           plan_.sink == Sink::Select || plan_.sink == Sink::Reject;
+  }
+
+  ir::Value expected_size() {
+    if (plan_.sink != Sink::Map && plan_.sink != Sink::Fill) return code_.word(0);
+    if (array_ != nullptr) return ArrayView(code_, array_).size;
+    if (plan_.step != nullptr || plan_.descends) return code_.word(0);
+    return code_.add(code_.subtract(limit_, start_), code_.word(!plan_.exclusive));
+  }
+
+  void open_sink(Shortcut& path) {
+    if (plan_.sink == Sink::Fill) {
+      path.require(code_.compare(Relation::Below, limit_, code_.word(rb::Array::kMaxSize)));
+    }
+    if (collects()) collected_ = code_.call(ROUTINE(rb_array_with_room), {expected_size()});
+    if (plan_.sink == Sink::Count) count_ = new_counter(code_.word(0));
+    if (plan_.sink != Sink::Sum && plan_.sink != Sink::Inject) return;
+    total_ = host_.new_variable(total_type());
+    const rb::Value none = plan_.sink == Sink::Sum ? rb::fixnum(0) : rb::kUndef;
+    host_.write(total_, plan_.initial != nullptr ? operand(plan_.initial) : code_.literal(none));
+    if (plan_.sink == Sink::Inject) return;
+    lost_ = code_.new_slot(ir::Type::Real);
+    code_.store(code_.real(0), lost_);
+  }
+
+  Type total_type() const {
+    return host_.facts_.type_of(call_) | (plan_.sink == Sink::Sum ? Type::kInteger : Type{});
+  }
+
+  void consume(const std::vector<Operand>& values, ir::Block top) {
+    const auto test = [&] { return code_.is_truthy(yield(values, Use::Condition)); };
+    const auto collect = [&](const Operand& value) {
+      emit_push(code_, collected_, value, Sharing::None);
+    };
+    const auto stop_with = [&](const Operand& result) { after_.join.add(result); };
+    switch (plan_.sink) {
+      case Sink::Discard: yield(values, Use::Effect); return;
+      case Sink::Map:
+      case Sink::Fill: return collect(yield(values, Use::Value));
+      case Sink::Sum: return add_to_sum(yield(values, Use::Value));
+      case Sink::Inject: return inject(values.front(), top);
+      case Sink::FilterMap: {
+        const Operand result = yield(values, Use::Value);
+        code_.continue_if(code_.is_truthy(result), top);
+        return collect(result);
+      }
+      default: break;
+    }
+    const bool wants_false = plan_.sink == Sink::Reject || plan_.sink == Sink::All;
+    code_.continue_if(wants_false ? code_.bit_not(test()) : test(), top);
+    if (collects()) return collect(values.front());
+    if (plan_.sink == Sink::Find) return stop_with(values.front());
+    if (plan_.sink != Sink::Count)
+      return stop_with(Operand::truth(code_.truth(plan_.sink == Sink::Any)));
+    advance(count_, code_.word(1));
+  }
+
+  void inject(const Operand& value, ir::Block top) {
+    if (plan_.initial == nullptr) {
+      code_.when(code_.is_exactly(host_.read(total_), rb::kUndef), Odds::Unlikely, [&] {
+        host_.write(total_, value);
+        code_.jump(top);
+      });
+    }
+    host_.write(total_, yield({host_.read(total_), value}, Use::Value));
+  }
+
+  // Floats are summed as `sum` does it: `lost_` gathers the rounding errors (Kahan and Babuska).
+  void add_to_sum(const Operand& value) {
+    const Argument total{host_.read(total_), total_type()};
+    const Argument term{value, host_.facts_.type_of(*block_.scope->body)};
+    Join sum(code_, Use::Value);
+    emit_number_shortcuts(code_,
+                          {.name = "+",
+                           .receiver = {total.value, Type::kInteger},
+                           .arguments = {{{value, Type::kInteger}}}},
+                          sum);
+    if (term.type.has(Type::kFloat)) {
+      Shortcut path(code_, sum);
+      const ir::Value a = require_real(code_, path, total, &value, false);
+      const ir::Value b = require_real(code_, path, term, nullptr, false);
+      const ir::Value rounded = code_.add(a, b);
+      const auto size = [&](ir::Value x) { return code_.apply(ir::RealFunction::Absolute, x); };
+      path.require(code_.compare(Relation::Less, size(rounded), code_.real(HUGE_VAL)));
+      const ir::Value error = code_.select(
+          code_.compare(Relation::GreaterOrEqual, size(a), size(b)),
+          code_.add(code_.subtract(a, rounded), b), code_.add(code_.subtract(b, rounded), a));
+      code_.store(code_.add(code_.load_real(lost_), error), lost_);
+      path.finish(Operand::of_real(rounded));
+    }
+    const ir::Value left = code_.tagged(total.value);
+    const ir::Value right = code_.tagged(value);
+    const ir::Value lost = code_.spill(std::array{code_.load_real(lost_)});
+    const ir::Value added = code_.call(ROUTINE(rb_add_to_sum), {left, right, lost});
+    code_.store(code_.load_real(lost), lost_);
+    sum.add(Operand::tagged(added));
+    host_.write(total_, sum.finish());
+  }
+
+  Operand close_sum() {
+    const Operand total = host_.read(total_);
+    const ir::Value lost = code_.load_real(lost_);
+    Join sum(code_, Use::Value);
+    Shortcut exact(code_, sum);
+    exact.choose_if(code_.equal(lost, code_.real(0)));
+    exact.finish(total);
+    sum.add(host_.send_operator("+", {total, Type::kFloat}, {Operand::of_real(lost), Type::kFloat},
+                                Use::Value));
+    return sum.finish();
+  }
+
+  Operand close_sink() {
+    if (collects()) return Operand::heap(collected_);
+    switch (plan_.sink) {
+      case Sink::Discard: return host_.emit(*call_.receiver);
+      case Sink::Sum: return close_sum();
+      case Sink::Count: return code_.from_integer(code_.load(count_));
+      case Sink::Find: return code_.nil();
+      case Sink::Inject:
+        code_.when(code_.is_exactly(host_.read(total_), rb::kUndef), Odds::Unlikely,
+                   [&] { host_.write(total_, code_.nil()); });
+        return host_.read(total_);
+      default: return Operand::truth(code_.truth(plan_.sink != Sink::Any));
+    }
+  }
+
+  FunctionEmitter& host_;
+  Code& code_;
+  const ast::Call& call_;
+  const ScopeFacts& block_;
+  const LoopPlan& plan_;
+  const Use use_;
+  Exit after_;
+
+  ir::Value array_ = nullptr;
+  ir::Value start_ = nullptr;
+  ir::Value limit_ = nullptr;
+  ir::Value step_ = nullptr;
+
+  ir::Value collected_ = nullptr;
+  ir::Value count_ = nullptr;
+  Variable total_ = {};
+  ir::Value lost_ = nullptr;
+};
+
+Operand FunctionEmitter::emit_inlined_loop(const ast::Call& call, const ScopeFacts& block,
+                                           Use use) {
+  const LoopPlan& plan = *block.inlined;
+  std::vector<const ast::Node*> operands = {plan.receiver, plan.first, plan.last, plan.step,
+                                            plan.initial};
+  std::erase(operands, nullptr);
+  return with_evaluated(operands, [&] {
+    const bool was_hot = std::exchange(context_.is_hot, true);
+    Join result(code_, use);
+    Shortcut path(code_, result);
+    path.finish(InlinedLoop(*this, call, block, use).emit(path));
+    context_.is_hot = was_hot && block.is_hot;
+    if (code_.is_reachable()) result.add(emit_ordinary_call(call, use));
+    context_.is_hot = was_hot;
+    const Operand value = result.finish();
+    code_.restate_landing_pad();
+    return value;
+  });
+}
+
+// `[a, b].max` and `[a, b].min` need no array.
+Operand FunctionEmitter::emit_extreme(const ast::Call& call, const ast::Array& list, Use use) {
+  return with_evaluated(list.elements, [&] {
+    const Relation beats = call.name == "max" ? Relation::Greater : Relation::Less;
+    const Type type = facts_.type_of(list).element();
+    Join result(code_, use);
+    for (const bool as_floats : {false, true}) {
+      if (as_floats ? !type.has(Type::kFloat) : !type.may_be(Type::kInteger)) continue;
+      Shortcut path(code_, result);
+      ir::Value best = nullptr;
+      for (const ast::Node* element : list.elements) {
+        const Operand value = evaluated_.at(element);
+        path.choose_if(as_floats ? code_.is_flonum(value) : code_.is_fixnum(value));
+        const ir::Value next = as_floats ? code_.real_of(value) : code_.word_unless_float(value);
+        if (as_floats) path.require(code_.equal(next, next));
+        best = best ? code_.select(code_.compare(beats, next, best), next, best) : next;
+      }
+      path.finish(as_floats ? Operand::of_real(best) : Operand::fixnum(best));
+    }
+    context_.is_hot = false;
+    result.add(emit_ordinary_call(call, use));
+    context_.is_hot = true;
+    return result.finish();
+  });
+}
+
+Operand FunctionEmitter::with_evaluated(ast::NodeList nodes, const Emit& body) {
+  for (const ast::Node* node : nodes) {
+    const Operand value = emit(*node);
+    evaluated_.emplace(node, value);
+  }
+  const Operand result = body();
+  for (const ast::Node* node : nodes) evaluated_.erase(node);
+  return result;
+}
+
+}  // namespace heddle::ruby
