@@ -38,7 +38,8 @@ struct Thread : Object {
   SavedArgs* arguments;
   const Signature* origin;  // Where the body was written, if that is known.
   Value result;
-  Value error;  // The exception that ended it.
+  Value error;        // The exception that ended it.
+  Value last_status;  // $?
 
   Fiber* root_fiber;     // Made on demand, by any thread.
   Fiber* running_fiber;  // Null until it first leaves the root.

@@ -1,0 +1,304 @@
+#include "corelib/process/command.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "corelib/array/array.h"
+#include "corelib/hash/hash.h"
+#include "corelib/kernel/program.h"
+#include "corelib/object/convert.h"
+#include "corelib/object/error.h"
+#include "corelib/object/module.h"
+#include "corelib/process/status.h"
+#include "corelib/string/string.h"
+#include "heddle/io.h"
+#include "heddle/runtime.h"
+
+namespace rb {
+namespace {
+
+constexpr int kClosed = -1;
+constexpr int kCannotRunBits = 127 << 8;
+constexpr std::string_view kBlanks = " \t";
+constexpr std::string_view kShellCharacters = "*?{}[]<>()~&|\\$;'`\"\n#";
+// Words that mean something only to a shell.
+constexpr std::string_view kShellWords[] = {
+    "!",        ".",      ":",        "alias",   "bg",    "break",   "case", "cd",    "command",
+    "continue", "do",     "done",     "elif",    "else",  "esac",    "eval", "exec",  "exit",
+    "export",   "fc",     "fg",       "fi",      "for",   "getopts", "hash", "if",    "in",
+    "jobs",     "read",   "readonly", "return",  "set",   "shift",   "then", "times", "trap",
+    "type",     "ulimit", "umask",    "unalias", "unset", "until",   "wait", "while",
+};
+
+Array* split_words(std::string_view line) {
+  Array* words = new_array();
+  size_t start = line.find_first_not_of(kBlanks);
+  while (start != std::string_view::npos) {
+    const size_t end = line.find_first_of(kBlanks, start);
+    array_push(words, string_new(line.substr(start, end - start)));
+    start = line.find_first_not_of(kBlanks, end);
+  }
+  return words;
+}
+
+bool needs_shell(std::string_view line, std::string_view first_word) {
+  return line.find_first_of(kShellCharacters) != std::string_view::npos ||
+         first_word.find('=') != std::string_view::npos ||
+         std::find(std::begin(kShellWords), std::end(kShellWords), first_word) !=
+             std::end(kShellWords);
+}
+
+String* to_path(Value value) {
+  const Value path = is<String>(value) ? value : try_send(value, "to_path"_sym);
+  return to_str(path.is_undef() ? value : path);
+}
+
+// A null-terminated list of C strings.
+char** c_strings(Array* strings) {
+  auto** list = static_cast<char**>(allocate_conservative((strings->size() + 1) * sizeof(char*)));
+  size_t count = 0;
+  array_each(strings, [&](Value string) {
+    store(list, list[count++], const_cast<char*>(string_cstr(as<String>(string))));
+  });
+  return list;
+}
+
+// The descriptor that a number, :in, :out, :err or an IO names; nil for anything else.
+Value descriptor_of(Value value) {
+  if (value == "in"_sym) return fixnum(STDIN_FILENO);
+  if (value == "out"_sym) return fixnum(STDOUT_FILENO);
+  if (value == "err"_sym) return fixnum(STDERR_FILENO);
+  if (value.is_fixnum()) {
+    if (value.as_fixnum() < 0) raise(eArgumentError, "negative file descriptor");
+    return value;
+  }
+  const Value io = try_send(value, "to_io"_sym);
+  return io.is_undef() ? kNil : fixnum(to_int64(send(io, "fileno"_sym)));
+}
+
+Value required_descriptor_of(Value value) {
+  const Value descriptor = descriptor_of(value);
+  if (descriptor.is_nil()) raise(eArgumentError, "wrong exec redirect");
+  return descriptor;
+}
+
+// Children expect blocking descriptors, and those that the runtime has adopted are not.
+void make_blocking(int number) {
+  hd_fd fd = 0;
+  const hd_status status = hd_fd_adopt(number, HD_FD_SHARED | HD_FD_BORROWED, &fd);
+  if (status == HD_OK) hd_fd_close(fd);
+  if (status == HD_INVALID) hd_fd_share(fd);
+}
+
+int open_flags(Value mode) {
+  if (mode.is_nil()) return O_RDONLY;
+  if (mode.is_fixnum()) return static_cast<int>(mode.as_fixnum());
+  const std::string_view text = to_str(mode)->view();
+  const bool both_ways = text.find('+') != std::string_view::npos;
+  const int writing = both_ways ? O_RDWR : O_WRONLY;
+  if (text.starts_with('r')) return both_ways ? O_RDWR : O_RDONLY;
+  if (text.starts_with('w')) return writing | O_CREAT | O_TRUNC;
+  if (text.starts_with('a')) return writing | O_CREAT | O_APPEND;
+  raise(eArgumentError, "invalid access mode %s", to_s_cstr(mode));
+}
+
+// It may be a FIFO, which blocks.
+int open_file(const char* path, int flags, int64_t permissions) {
+  struct Call {
+    const char* path;
+    int flags;
+    mode_t permissions;
+    int result;
+  } call = {path, flags | O_CLOEXEC, static_cast<mode_t>(permissions), 0};
+  const hd_entry run = [](void* data) -> void* {
+    auto* call = static_cast<Call*>(data);
+    call->result = open(call->path, call->flags, call->permissions);
+    return nullptr;
+  };
+  hd_foreign_call(run, &call, 0);
+  if (call.result < 0) raise_errno(HD_ERRNO, path);
+  return call.result;
+}
+
+}  // namespace
+
+Command::Command(Args args)
+    : arguments_(new_array()), options_(new_hash()), redirections_(new_hash()) {
+  if (!args.empty() && is<Hash>(args[args.size() - 1])) {
+    hash_update(options_, as<Hash>(args[args.size() - 1]));
+    args = {args.values, args.size() - 1};
+  }
+  if (!args.empty() && (environment_changes_ = try_to_hash(args[0])) != nullptr) {
+    args = args.drop(1);
+  }
+  check_arity(args.size(), 1, kUnlimited);
+  if (args.size() == 1 && !is<Array>(args[0])) {
+    parse_command_line(args[0]);
+  } else {
+    parse_program(args);
+  }
+}
+
+void Command::parse_command_line(Value line) {
+  name_ = string_cstr(to_path(line));
+  arguments_ = split_words(name_);
+  if (arguments_->empty()) array_push(arguments_, string_new());
+  name_ = program_ = string_cstr(as<String>(array_at(arguments_, 0)));
+  if (needs_shell(to_path(line)->view(), program_)) {
+    name_ = string_cstr(to_path(line));
+    program_ = "/bin/sh";
+    arguments_ = array_of(string_new("sh"), string_new("-c"), string_new(name_));
+  }
+}
+
+void Command::parse_program(Args args) {
+  Value program = args[0];
+  Value first_argument = program;
+  if (Array* pair = try_as<Array>(program)) {
+    if (pair->size() != 2) raise(eArgumentError, "wrong first argument");
+    program = array_at(pair, 0);
+    first_argument = array_at(pair, 1);
+  }
+  name_ = program_ = string_cstr(to_path(program));
+  array_push(arguments_, to_path(first_argument));
+  for (const Value argument : args.drop(1)) array_push(arguments_, to_str(argument));
+}
+
+Value Command::take_option(Value name) {
+  const Value value = hash_delete(options_, name);
+  return value.is_undef() ? kNil : value;
+}
+
+void Command::redirect(int target, int source) {
+  hash_set(redirections_, fixnum(target), fixnum(source));
+}
+
+void Command::apply_option(Value key, Value value) {
+  if (key == "chdir"_sym) {
+    directory_ = string_cstr(to_path(value));
+  } else if (key == "unsetenv_others"_sym) {
+    inherits_environment_ = !value.truthy();
+  } else if (key == "pgroup"_sym) {
+    if (value.truthy()) process_group_ = fixnum(value == kTrue ? 0 : to_int64(value));
+  } else if (Array* targets = try_as<Array>(key)) {
+    const Value source = source_for(required_descriptor_of(array_at(targets, 0)), value);
+    array_each(targets,
+               [&](Value each) { hash_set(redirections_, required_descriptor_of(each), source); });
+  } else if (const Value target = descriptor_of(key); !target.is_nil()) {
+    hash_set(redirections_, target, source_for(target, value));
+  } else if (!key.is_symbol()) {
+    raise(eArgumentError, "wrong exec option");
+  } else if (key != "close_others"_sym) {  // Ours are all closed on exec anyway.
+    raise(eArgumentError, "wrong exec option symbol: %s", symbol_cstr(key));
+  }
+}
+
+// What redirections_ holds for `target => action`.
+Value Command::source_for(Value target, Value action) {
+  if (action == "close"_sym) return fixnum(kClosed);
+  if (is<String>(action)) return fixnum(open_for_child(target, array_of(action)));
+  if (Array* list = try_as<Array>(action)) {
+    if (array_at(list, 0) != "child"_sym) return fixnum(open_for_child(kNil, list));
+    return array_of(required_descriptor_of(array_at(list, 1)));
+  }
+  const Value source = descriptor_of(action);
+  if (source.is_nil()) {
+    if (!action.is_symbol()) raise(eArgumentError, "wrong exec redirect action");
+    raise(eArgumentError, "wrong exec redirect symbol: %s", symbol_cstr(action));
+  }
+  make_blocking(static_cast<int>(source.as_fixnum()));
+  return source;
+}
+
+// `file` is `[path, mode, permissions]`. Standard output and error are written; others are read.
+int Command::open_for_child(Value target, Array* file) {
+  constexpr int64_t kDefaultPermissions = 0644;
+  const bool is_output = target == fixnum(STDOUT_FILENO) || target == fixnum(STDERR_FILENO);
+  const int flags = is_output ? O_WRONLY | O_CREAT | O_TRUNC : open_flags(array_at(file, 1));
+  const Value permissions = array_at(file, 2);
+  const int number = open_file(string_cstr(to_path(array_at(file, 0))), flags,
+                               permissions.is_nil() ? kDefaultPermissions : to_int64(permissions));
+  opened_.push(fixnum(number));
+  return number;
+}
+
+// Always a copy, because another thread may change ENV meanwhile.
+char** Command::environment() const {
+  Hash* variables =
+      inherits_environment_ ? to_hash(send(const_get(cObject, "ENV"_sym), "to_h"_sym)) : new_hash();
+  if (environment_changes_ != nullptr) {
+    for (const auto [key, value] : HashEntries(environment_changes_)) {
+      String* name = to_str(key);
+      if (name->view().find('=') != std::string_view::npos) {
+        raise(eArgumentError, "environment name contains a equal : %s", string_cstr(name));
+      }
+      hash_set(variables, name, value.is_nil() ? nullptr : to_str(value));
+    }
+  }
+  Array* entries = new_array();
+  for (const auto [name, value] : HashEntries(variables)) {
+    if (value.is_nil()) continue;
+    TextBuffer entry;
+    entry << as<String>(name)->view() << '=' << as<String>(value)->view();
+    array_push(entries, entry.to_string());
+  }
+  return c_strings(entries);
+}
+
+Command::Started Command::spawn() {
+  for (const auto [key, value] : HashEntries(options_)) apply_option(key, value);
+  auto* redirections = static_cast<hd_redirection*>(
+      allocate_untraced((hash_size(redirections_) + 1) * sizeof(hd_redirection)));
+  size_t count = 0;
+  for (auto [target, source] : HashEntries(redirections_)) {
+    if (is<Array>(source)) {
+      const Value other = array_at(as<Array>(source), 0);
+      source = hash_get(redirections_, other);
+      if (!source.is_fixnum()) source = other;
+    }
+    redirections[count++] = {static_cast<int>(target.as_fixnum()),
+                             static_cast<int>(source.as_fixnum())};
+  }
+  const hd_child_options options = {
+      .size = sizeof(hd_child_options),
+      .program = program_,
+      .arguments = c_strings(arguments_),
+      .environment = environment(),
+      .directory = directory_,
+      .redirections = redirections,
+      .redirection_count = count,
+      .set_process_group = !process_group_.is_nil(),
+      .process_group = static_cast<int>(process_group_.as_fixnum()),
+  };
+  if (program_hooks.flush_streams != nullptr) program_hooks.flush_streams();
+  int pid = 0;
+  if (hd_child_spawn(&options, &pid) == HD_OK) return {pid, kNil};
+  const int error = HD_ERRNO;
+  const bool is_directory_at_fault = directory_ != nullptr && access(directory_, X_OK) != 0;
+  set_last_status(new_process_status(0, kCannotRunBits));
+  return {0, new_errno_error(error, is_directory_at_fault ? directory_ : name_)};
+}
+
+Command::Started Command::try_start() {
+  Started started{};
+  ensure(
+      [&] {
+        started = spawn();
+        return kNil;
+      },
+      [&] {
+        while (!opened_.empty()) close(static_cast<int>(opened_.pop().as_fixnum()));
+      });
+  return started;
+}
+
+int Command::start() {
+  const Started started = try_start();
+  if (!started.error.is_nil()) raise(started.error);
+  return started.pid;
+}
+
+}  // namespace rb
