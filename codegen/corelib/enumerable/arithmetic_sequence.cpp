@@ -191,7 +191,7 @@ void define_arithmetic_sequence() {
   def(klass, "size", [](Enumerator* self) { return count_steps(progression_of(self)); });
   def(klass, "first", first);
   def(klass, "last", last);
-  def(klass, {"inspect", "to_s"}, inspect_sequence);
+  def(klass, "inspect", inspect_sequence);
   def(klass, "each", [](Enumerator* self, Block block) {
     const Progression steps = progression_of(self);
     if (block) step_numbers(steps.begin, steps.end, steps.step, steps.exclude_end, block);

@@ -60,6 +60,17 @@ Value by_comparison(Self self, Optional count, Block block) {
   return extremes<Direction>(self, count, block, kItself);
 }
 
+// Array#min and #max, whose errors name the two elements the other way round.
+template <int Direction>
+Value array_extreme(Array* self, Optional count, Block block) {
+  if (count.present() || block) return by_comparison<Direction>(self, count, block);
+  Value best = kUndef;
+  array_each(self, [&](Value element) {
+    if (best.is_undef() || Direction * order_of(best, element) > 0) best = element;
+  });
+  return best.is_undef() ? kNil : best;
+}
+
 template <int Direction>
 Value by_key(Value self, Optional count, Block block) {
   return extremes<Direction>(self, count, {},
@@ -77,17 +88,19 @@ Array* sort_by(Value self, Block block) {
 }
 
 template <class Self>
-void define_shared(Class* owner) {
-  def(owner, "min", by_comparison<kLeast, Self>);
-  def(owner, "max", by_comparison<kGreatest, Self>);
-  def(owner, "minmax", [](Self self, Block block) { return both_extremes(self, block, kItself); });
+Array* minmax(Self self, Block block) {
+  return both_extremes(self, block, kItself);
 }
 
 }  // namespace
 
 void define_enumerable_extremes() {
-  define_shared<Value>(mEnumerable);
-  define_shared<Array*>(cArray);
+  def(mEnumerable, "min", by_comparison<kLeast, Value>);
+  def(mEnumerable, "max", by_comparison<kGreatest, Value>);
+  def(mEnumerable, "minmax", minmax<Value>);
+  def(cArray, "min", array_extreme<kLeast>);
+  def(cArray, "max", array_extreme<kGreatest>);
+  def(cArray, "minmax", minmax<Array*>);
   def_iterator<receiver_size>(mEnumerable, "min_by", by_key<kLeast>);
   def_iterator<receiver_size>(mEnumerable, "max_by", by_key<kGreatest>);
   def_iterator<receiver_size>(mEnumerable, "minmax_by", [](Value self, Block block) {

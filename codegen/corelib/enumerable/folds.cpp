@@ -56,7 +56,7 @@ class Summation {
  private:
   void add_float(double term) {
     const double next = sum_ + term;
-    if (std::isfinite(next)) {
+    if (std::isfinite(sum_) && std::isfinite(term)) {
       error_ += std::fabs(sum_) >= std::fabs(term) ? (sum_ - next) + term : (term - next) + sum_;
     }
     sum_ = next;

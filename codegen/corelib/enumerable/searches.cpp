@@ -77,13 +77,13 @@ Value index_of(Self self, Value wanted) {
   return index_where(self, [&](Value element) { return same_value(element, wanted); });
 }
 
-template <class Self>
+template <class Self, SymbolLiteral Name>
 Value find_index(Self self, Optional wanted, Block block) {
   if (wanted.given()) {
     if (block) warn("given block not used");
     return index_of(self, *wanted);
   }
-  if (!block) return enumerator_for(self, "find_index"_sym);
+  if (!block) return enumerator_for(self, intern(Name.text));
   return index_where(self, [&](Element element) { return yield_spread(block, element).truthy(); });
 }
 
@@ -134,7 +134,7 @@ void define_shared(Class* owner) {
     return count_up_to(2, self, {pattern, block}, true) == 1;
   });
   def(owner, "count", count<Self>);
-  def(owner, "find_index", find_index<Self>);
+  def(owner, "find_index", find_index<Self, "find_index">);
   def_iterator(owner, {"find", "detect"}, find<Self>);
   def_iterator(owner, "take_while", take_while<Self>);
 }
@@ -144,7 +144,7 @@ void define_shared(Class* owner) {
 void define_enumerable_searches() {
   define_shared<Value>(mEnumerable);
   define_shared<Array*>(cArray);
-  def(cArray, "index", find_index<Array*>);
+  def(cArray, "index", find_index<Array*, "index">);
   def(mEnumerable, {"include?", "member?"},
       [](Value self, Value wanted) { return !index_of(self, wanted).is_nil(); });
   def(mEnumerable, "first", first);

@@ -47,8 +47,14 @@ Array* collect_elements(Value source, Args args) {
     array_append(elements, element);
     return true;
   };
-  traverse(source, append, args);
-  return elements;
+  if (args.empty() && traverse_directly(source, append)) return elements;
+  // This block borrows nothing, so a generator may call it from threads of its own.
+  send_args(source, "each"_sym, args, make_proc([elements](Args yielded, Block) {
+              array_push(elements, Element::from(yielded));
+              return kNil;
+            }));
+  // It may also have been kept, and the caller must have the array to itself.
+  return array_dup(elements);
 }
 
 size_t expected_size(Value source) {

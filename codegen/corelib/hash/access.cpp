@@ -30,7 +30,7 @@ Hash* initialize(Hash* self, Optional default_value, Keywords keywords, Block bl
 Value set_default_proc(Hash* self, Value callable) {
   const Value proc = callable.is_nil() ? kNil : try_convert(callable, cProc, "to_proc"_sym);
   if (proc.is_nil() && !callable.is_nil()) {
-    raise(eTypeError, "wrong default_proc type %s (expected Proc/nil)", class_name_of(callable));
+    raise(eTypeError, "wrong default_proc type %s (expected Proc)", class_name_of(callable));
   }
   set_default(self, kNil, as<Proc>(proc));
   return callable;

@@ -12,16 +12,18 @@ namespace rb {
 namespace {
 
 void store_rows(Hash* hash, Array* rows) {
+  size_t index = 0;
   array_each(rows, [&](Value element) {
     Array* row = try_to_ary(element);
     if (row == nullptr) {
-      raise(eArgumentError, "wrong element type %s (expected array)",
-            element.is_nil() ? "nil" : class_name_of(element));
+      raise(eArgumentError, "wrong element type %s at %zu (expected array)",
+            element.is_nil() ? "nil" : class_name_of(element), index);
     }
     if (row->empty() || row->size() > 2) {
       raise(eArgumentError, "invalid number of elements (%zu for 1..2)", row->size());
     }
     hash_set(hash, array_at(row, 0), array_at(row, 1));
+    ++index;
   });
 }
 

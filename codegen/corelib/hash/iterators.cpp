@@ -48,9 +48,9 @@ bool filter(Hash* self, Block block, bool wanted) {
 template <bool Wanted>
 Hash* filtered(Hash* self, Block block) {
   Hash* kept = new_hash_like(self);
-  each_entry(self, [&](Value key, Value value) {
+  for (const auto [key, value] : HashEntries(self)) {
     if (block(key, value).truthy() == Wanted) hash_set(kept, key, value);
-  });
+  }
   return kept;
 }
 
@@ -107,9 +107,8 @@ Hash* update(Hash* self, Args others, Block block) {
   return self;
 }
 
-// A copy with the same class and defaults.
-Hash* copy_with_defaults(Hash* self) {
-  auto* copy = allocate<Hash>(real_class_of(self));
+Hash* copy_with_defaults(Hash* self, Class* klass) {
+  auto* copy = allocate<Hash>(klass);
   copy->default_value = load(self->default_value);
   copy->default_proc = load(self->default_proc);
   hash_copy_entries(copy, self);
@@ -122,11 +121,7 @@ Hash* to_h(Hash* self, Block block) {
     each_entry(self, [&](Value key, Value value) { hash_store_pair(result, block(key, value)); });
     return result;
   }
-  if (real_class_of(self) == cHash) return self;
-  Hash* plain = hash_dup(self);
-  store(plain, plain->default_value, load(self->default_value));
-  store(plain, plain->default_proc, load(self->default_proc));
-  return plain;
+  return real_class_of(self) == cHash ? self : copy_with_defaults(self, cHash);
 }
 
 }  // namespace
@@ -169,7 +164,7 @@ void define_hash_iterators() {
     return self;
   });
   def(cHash, "compact", [](Hash* self) {
-    Hash* copy = hash_dup(self);
+    Hash* copy = copy_with_defaults(self, real_class_of(self));
     remove_nils(copy);
     return copy;
   });
@@ -190,7 +185,7 @@ void define_hash_iterators() {
 
   def(cHash, {"update", "merge!"}, update);
   def(cHash, "merge", [](Hash* self, Args others, Block block) {
-    return update(copy_with_defaults(self), others, block);
+    return update(copy_with_defaults(self, real_class_of(self)), others, block);
   });
 }
 

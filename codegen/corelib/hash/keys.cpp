@@ -1,4 +1,4 @@
-// Hashing and comparing the keys that live in the heap.
+// Hashing and comparing the keys that can equal other objects than themselves.
 #include "corelib/hash/keys.h"
 
 #include "corelib/array/methods.h"
@@ -17,6 +17,7 @@ bool is_plain_array(const Class* klass) {
 
 // An instance of a subclass must hash as a plain String or Array does, unless it says otherwise.
 uint64_t heap_key_hash(Value key) {
+  if (!key.is_heap()) return 0;
   Class* klass = key.as_heap()->klass();
   if (klass == cString || (is<String>(key) && is_builtin(klass, "hash"_sym))) {
     return string_hash(as<String>(key));
@@ -28,6 +29,7 @@ uint64_t heap_key_hash(Value key) {
 }
 
 bool same_heap_key(Value key, Value other) {
+  if (!key.is_heap()) return is_float_zero(other);
   const Class* klass = key.as_heap()->klass();
   if (klass == cString) {
     return is<String>(other) && string_equal(as<String>(key), as<String>(other));

@@ -5,16 +5,26 @@
 
 namespace rb {
 
+// As keys, 0.0 and -0.0 are the same.
+inline bool is_float_zero(Value value) {
+  constexpr uint64_t kSign = try_flonum(0.0).bits ^ try_flonum(-0.0).bits;
+  return (value.bits | kSign) == (try_flonum(0.0).bits | kSign);
+}
+
+// Whether the only key that is the same as this one is itself.
+inline bool is_identity_key(Value key) { return !key.is_heap() && !is_float_zero(key); }
+
+// For the other keys.
 uint64_t heap_key_hash(Value key);
 bool same_heap_key(Value key, Value other);
 
 inline uint64_t key_hash(Value key) {
-  return key.is_heap() ? heap_key_hash(key) : hash_word(key.bits);
+  return is_identity_key(key) ? hash_word(key.bits) : heap_key_hash(key);
 }
 
 // `key.eql?(other)`
 inline bool same_key(Value key, Value other) {
-  return key == other || (key.is_heap() && same_heap_key(key, other));
+  return key == other || (!is_identity_key(key) && same_heap_key(key, other));
 }
 
 // Arranges for the shortcuts to stop once the methods that they stand for are redefined.

@@ -122,12 +122,12 @@ struct HeapKey {
     return stored == value || (!stored.is_undef() && same_heap_key(value, stored));
   }
   Value for_storing() const {
-    return value.as_heap()->klass() == cString ? string_frozen(as<String>(value)) : value;
+    return class_of(value) == cString ? string_frozen(as<String>(value)) : value;
   }
 };
 
 bool compares_by_identity(const Hash* hash, Value key) {
-  return !key.is_heap() || load(hash->by_identity);
+  return is_identity_key(key) || load(hash->by_identity);
 }
 
 template <class Key>

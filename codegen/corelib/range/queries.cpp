@@ -40,6 +40,10 @@ bool covers_range(Range* self, Range* other) {
 }
 
 bool overlaps(Range* self, Range* other) {
+  const bool beginless = self->begin.is_nil() && other->begin.is_nil();
+  if (beginless && !self->end.is_nil() && !other->end.is_nil()) {
+    return partial_order(self->end, other->end) != kUnordered;
+  }
   return !is_empty_span(other->begin, self->end, self->exclude_end) &&
          !is_empty_span(self->begin, other->end, other->exclude_end) && !is_empty(self) &&
          !is_empty(other);
@@ -82,7 +86,8 @@ Value maximum(Range* self, Args args, Block block) {
   check_arity(args.size(), 0, 1);
   if (self->end.is_nil()) raise(eRangeError, "cannot get the maximum of endless range");
   const bool integers = is_integer(self->end) && (is_integer(self->begin) || self->begin.is_nil());
-  if (integers && !block && !args.empty() && to_int64(args[0]) >= 0) {
+  if (integers && !block && !args.empty()) {
+    if (to_int64(args[0]) < 0) raise(eArgumentError, "negative array size (or size too big)");
     return send(send(self, "reverse_each"_sym), "first"_sym, args[0]);
   }
   if (block || !args.empty() || (self->exclude_end && !is_a(self->end, cNumeric))) {
