@@ -94,6 +94,7 @@ double to_double_slow(Value value) {
 }
 
 double float_modulo(double dividend, double divisor) {
+  if (divisor == 0) raise_zero_division();
   const double remainder = std::fmod(dividend, divisor);
   return remainder * divisor < 0 ? remainder + divisor : remainder;
 }
@@ -141,8 +142,9 @@ Value number_divide_and_modulo(Value left, Value right) {
   const double divisor = number_to_double(right);
   if (divisor == 0) raise_zero_division();
   const double remainder = std::fmod(dividend, divisor);
-  double quotient =
-      std::isinf(dividend) ? dividend / divisor : std::round((dividend - remainder) / divisor);
+  double quotient = std::isinf(dividend) && std::isfinite(divisor)
+                        ? dividend
+                        : std::round((dividend - remainder) / divisor);
   if (remainder * divisor < 0) quotient -= 1;
   return array_of(integer_from_double(quotient), float_new(float_modulo(dividend, divisor)));
 }

@@ -26,7 +26,7 @@ Value parse_integer(const String* string, int64_t base) {
 Value integer_from_string(const String* string, int64_t base) {
   const Value integer = parse_integer(string, base);
   if (!integer.is_nil()) return integer;
-  if (has_null_byte(string)) raise(eArgumentError, "string contains null byte");
+
   raise(eArgumentError, "invalid value for Integer(): %s", inspect_cstr(string));
 }
 

@@ -28,7 +28,7 @@ inline double to_double(Value value) {
   return value.is_fixnum() ? static_cast<double>(value.as_fixnum()) : to_double_slow(value);
 }
 
-// Float#%: the result has the divisor's sign.
+// Float#%: the result has the divisor's sign. Raises ZeroDivisionError.
 double float_modulo(double dividend, double divisor);
 
 }  // namespace rb

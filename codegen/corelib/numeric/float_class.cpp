@@ -9,29 +9,24 @@
 namespace rb {
 namespace {
 
-// `number * scale` rounded to a whole number. The product is itself rounded, so each case looks
-// back at `number` to see on which side of the boundary it lies.
+// `number * scale` rounded to a whole number. The product is itself rounded, so, as in ruby, every
+// case but the ceiling looks back at `number` to see on which side of the boundary it lies.
 double round_scaled(double number, double scale, Rounding rounding) {
-  if (number < 0) {
-    if (rounding == Rounding::kFloor || rounding == Rounding::kCeiling) {
-      rounding = rounding == Rounding::kFloor ? Rounding::kCeiling : Rounding::kFloor;
-    }
-    return -round_scaled(-number, scale, rounding);
-  }
+  if (rounding == Rounding::kTruncate)
+    rounding = number < 0 ? Rounding::kCeiling : Rounding::kFloor;
   const double scaled = number * scale;
   const double below = std::floor(scaled);
-  const double above = std::ceil(scaled);
+  if (rounding == Rounding::kCeiling) return std::ceil(scaled);
+  if (rounding == Rounding::kFloor)
+    return scale != 1 && (below + 1) / scale <= number ? below + 1 : below;
+  if (number < 0) return -round_scaled(-number, scale, rounding);
+  if (scaled == below) return scaled;
   const double nearest = std::round(scaled);
   switch (rounding) {
-    case Rounding::kHalfUp:
-      return (nearest + 0.5) / scale <= number && scale != 1 ? nearest + 1 : nearest;
-    case Rounding::kHalfDown:
-      return (nearest - 0.5) / scale >= number && scaled != below ? nearest - 1 : nearest;
+    case Rounding::kHalfDown: return (nearest - 0.5) / scale >= number ? nearest - 1 : nearest;
     case Rounding::kHalfEven:
-      return (below + 0.5) / scale == number && scaled != below ? below + std::fmod(below, 2)
-                                                                : nearest;
-    case Rounding::kCeiling: return (above - 1) / scale >= number && scale != 1 ? above - 1 : above;
-    default: return (below + 1) / scale <= number && scale != 1 ? below + 1 : below;
+      return (below + 0.5) / scale == number ? below + std::fmod(below, 2) : nearest;
+    default: return (nearest + 0.5) / scale <= number ? nearest + 1 : nearest;
   }
 }
 

@@ -19,7 +19,7 @@ Value require_integer(Value value) {
 
 Value bitwise(Value self, Value name, Value other, Value (*operation)(Value, Value)) {
   if (is_integer(other)) return operation(self, other);
-  if (is_float(other)) return send(other, name, self);
+  if (is_float(other)) raise(eTypeError, "%s can't be coerced into Integer", inspect_cstr(other));
   return coerce_and_send(self, name, other);
 }
 
@@ -70,7 +70,7 @@ Value power(Value self, Value exponent, Optional modulus) {
 }
 
 Value remainder_of(Value self, Value divisor) {
-  if (is_float(divisor)) return float_new(std::fmod(integer_to_double(self), float_value(divisor)));
+  if (is_float(divisor)) return numeric_remainder(self, divisor);
   if (!is_integer(divisor)) return coerce_and_send(self, "remainder"_sym, divisor);
   const Value magnitude = integer_modulo(absolute(self), absolute(divisor));
   return integer_sign(self) < 0 ? integer_negate(magnitude) : magnitude;
@@ -101,10 +101,11 @@ Value least_common_multiple(Value self, Value other) {
 
 Array* digits_of(Value self, Optional radix) {
   const Value base = radix.given() ? to_int(*radix) : fixnum(10);
+  if (integer_sign(self) < 0) raise(eMathDomainError, "out of domain");
   if (integer_sign(base) < 0) raise(eArgumentError, "negative radix");
   if (integer_compare(base, fixnum(2)) < 0)
     raise(eArgumentError, "invalid radix %ld", base.as_fixnum());
-  if (integer_sign(self) < 0) raise(eMathDomainError, "out of domain");
+
   Array* digits = new_array(4);
   if (!self.is_fixnum() && integer_compare(base, fixnum(36)) <= 0) {
     StringBuilder text;
@@ -214,7 +215,7 @@ void define_bit_operations() {
   def(cInteger, "[]", bits_at);
   def(cInteger, "bit_length", integer_bit_length);
   def(cInteger, "size", [](Value self) {
-    return self.is_fixnum() ? 8 : 8 * std::abs(as<Bignum>(self)->signed_size);
+    return self.is_fixnum() ? 8 : (integer_bit_length(absolute(self)) + 7) / 8;
   });
   def(cInteger, "allbits?", [](Value self, Value mask) {
     const Value bits = to_int(mask);

@@ -26,6 +26,9 @@ inline double number_to_double(Value number) {
 Value number_floor_divide(Value left, Value right);
 Value number_divide_and_modulo(Value left, Value right);
 
+// Numeric#remainder, from `%`.
+Value numeric_remainder(Value self, Value divisor);
+
 // For results that would be a Rational or a Complex.
 [[noreturn]] void raise_unsupported_number(const char* type);
 

@@ -20,7 +20,7 @@ struct Function {
 };
 
 [[noreturn]] void raise_out_of_domain(const char* name) {
-  raise(eMathDomainError, R"(Numerical argument is out of domain - "%s")", name);
+  raise(eMathDomainError, "Numerical argument is out of domain - %s", name);
 }
 
 double square_root(double number) { return number == 0 ? 0 : std::sqrt(number); }
@@ -73,8 +73,8 @@ double logarithm(Value value, double (*log)(double), const char* name) {
 }
 
 Value log_to_base(Value, Value value, Optional base) {
-  const double natural = logarithm(value, std::log, "log");
-  return float_new(base.given() ? natural / logarithm(*base, std::log, "log") : natural);
+  if (!base.given()) return float_new(logarithm(value, std::log, "log"));
+  return float_new(logarithm(value, std::log2, "log") / logarithm(*base, std::log2, "log"));
 }
 
 Array* log_gamma(Value, Value value) {

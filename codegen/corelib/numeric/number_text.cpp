@@ -2,6 +2,7 @@
 // independent of the locale.
 #include "corelib/numeric/number_text.h"
 
+#include <cfloat>
 #include <charconv>
 #include <cmath>
 #include <cstdio>
@@ -181,7 +182,8 @@ void append_float(StringBuilder& out, double number) {
   const ShortestDigits shortest(std::fabs(number));
   const std::string_view digits = shortest.digits;
   const int exponent = shortest.exponent;
-  if (exponent < -4 || exponent >= 16) {
+  const bool is_whole = static_cast<int>(digits.size()) <= exponent + 1;
+  if (exponent < -4 || (exponent >= DBL_DIG && is_whole)) {
     out.append(digits[0]);
     out.append('.');
     out.append(digits.size() > 1 ? digits.substr(1) : "0");

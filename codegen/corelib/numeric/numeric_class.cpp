@@ -28,16 +28,6 @@ Value modulo(Value self, Value divisor) {
   return send(self, "-"_sym, send(divisor, "*"_sym, send(self, "div"_sym, divisor)));
 }
 
-Value remainder_of(Value self, Value divisor) {
-  if (is_number(self) && is_number(divisor)) {
-    return float_new(std::fmod(number_to_double(self), number_to_double(divisor)));
-  }
-  const Value rest = send(self, "%"_sym, divisor);
-  const bool signs_differ =
-      (is_negative(self) && is_positive(divisor)) || (is_positive(self) && is_negative(divisor));
-  return !is_zero(rest) && signs_differ ? send(rest, "-"_sym, divisor) : rest;
-}
-
 Value quotient(Value self, Value divisor) {
   if (!is_float(divisor)) raise_unsupported_number("Rational");
   return send(self, "fdiv"_sym, divisor);
@@ -92,7 +82,7 @@ void define_numeric() {
     return number_divide(float_new(convert_to_float(self)), divisor);
   });
   def(cNumeric, "quo", quotient);
-  def(cNumeric, "remainder", remainder_of);
+  def(cNumeric, "remainder", numeric_remainder);
   def(cNumeric, "zero?", is_zero);
   def(cNumeric, "nonzero?",
       [](Value self) { return send(self, "zero?"_sym).truthy() ? kNil : self; });
@@ -110,6 +100,15 @@ void define_numeric() {
 }
 
 }  // namespace
+
+Value numeric_remainder(Value self, Value divisor) {
+  const Value rest = send(self, "%"_sym, divisor);
+  const bool signs_differ =
+      (is_negative(self) && is_positive(divisor)) || (is_positive(self) && is_negative(divisor));
+  if (is_zero(rest) || !signs_differ) return rest;
+  return is_float(divisor) && std::isinf(float_value(divisor)) ? self
+                                                               : send(rest, "-"_sym, divisor);
+}
 
 void init_numeric() {
   define_numeric();

@@ -70,7 +70,8 @@ void reseed(Random* random, Value seed) {
   if (key.size() == 1) {
     generator->twister.seed(key[0]);
   } else {
-    generator->twister.seed(key);
+    // Ruby leaves out a top word of 1.
+    generator->twister.seed(key.first(key.size() - (key.back() == 1 ? 1 : 0)));
   }
   store(random, random->generator, generator);
 }
@@ -143,7 +144,7 @@ Value draw_below(MersenneTwister& twister, Value bound) {
   if (is<Range>(bound)) return draw_from_range(twister, as<Range>(bound));
   if (is_float(bound)) {
     const double scale = require_finite(float_value(bound));
-    return scale > 0 ? float_new(scale * twister.next_real()) : kNil;
+    return scale < 0 ? kNil : float_new((scale == 0 ? 1 : scale) * twister.next_real());
   }
   const Value count = bound.is_fixnum() || bound.is_nil() ? bound : to_int(bound);
   if (count.is_nil() || integer_sign(count) <= 0) return kNil;

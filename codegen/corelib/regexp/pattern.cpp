@@ -54,6 +54,16 @@ struct Escapes {
   bool high_byte = false;
 };
 
+// `digits` follow a `\u`: four of them, or a list in braces.
+bool names_wide_codepoint(std::string_view digits) {
+  uint32_t codepoint = 0;
+  for (const char digit : digits.substr(0, digits.starts_with('{') ? digits.find('}') : 4)) {
+    codepoint = ascii::is_alnum(digit) ? codepoint * 16 + ascii::digit_value(digit) : 0;
+    if (codepoint > INT8_MAX) return true;
+  }
+  return false;
+}
+
 Escapes survey_escapes(std::string_view source) {
   Escapes escapes;
   for (size_t i = source.find('\\'); i != std::string_view::npos && i + 1 < source.size();
@@ -62,11 +72,10 @@ Escapes survey_escapes(std::string_view source) {
     switch (source[i + 1]) {
       case 'p':
       case 'P': escapes.unicode_literal = true; [[fallthrough]];
-      case 'X':
-      case 'R': escapes.unicode_tables = true; break;
+      case 'X': escapes.unicode_tables = true; break;
       case 'u':
         escapes.unicode_tables = true;
-        escapes.unicode_literal |= !rest.starts_with("00") || rest.substr(2, 1) >= "8";
+        escapes.unicode_literal |= names_wide_codepoint(rest);
         break;
       case 'x':
         escapes.high_byte |=
@@ -75,6 +84,11 @@ Escapes survey_escapes(std::string_view source) {
     }
   }
   return escapes;
+}
+
+Encoding encoding_for(int options, bool needs_unicode) {
+  if ((options & kRegexpFixedEncoding) == 0) return Encoding::kUsAscii;
+  return needs_unicode ? Encoding::kUtf8 : Encoding::kBinary;
 }
 
 // In Ruby these classes are ASCII whatever the subject; in Oniguruma's UTF-8 they are Unicode.
@@ -257,10 +271,7 @@ bool run_engine(const Pattern& pattern, const Text& subject, size_t offset, Dire
 
 }  // namespace
 
-Encoding Pattern::encoding() const {
-  if ((options & kRegexpFixedEncoding) == 0) return Encoding::kUsAscii;
-  return needs_unicode ? Encoding::kUtf8 : Encoding::kBinary;
-}
+Encoding Pattern::encoding() const { return source->encoding(); }
 
 void Pattern::check_subject(const Text& subject) const {
   if (subject.is_ascii()) return;
@@ -309,7 +320,7 @@ Pattern* compile_pattern(const Text& source, int options) {
     return known;
   }
 
-  String* copy = string_new(source.bytes, source.is_ascii() ? Encoding::kUsAscii : source.encoding);
+  String* copy = string_new(source.bytes, encoding_for(options, needs_unicode));
   copy->freeze();
   if (!source.is_valid())
     raise(eRegexpError, "invalid multibyte character: /%s/", string_cstr(copy));

@@ -76,7 +76,7 @@ void append_source(StringBuilder& out, std::string_view source) {
 String* inspect_regexp(Regexp* self) {
   if (self->pattern_or_null == nullptr) return default_to_s(self);
   const Pattern* pattern = self->pattern();
-  StringBuilder out;
+  StringBuilder out(pattern->encoding());
   out.append('/');
   append_source(out, pattern->source->view());
   out.append('/');
@@ -169,7 +169,7 @@ bool equals(Regexp* self, Value other) {
 Hash* named_captures(Regexp* self) {
   Hash* captures = new_hash();
   for (const NamedGroup& group : *self->pattern()->named_groups) {
-    String* name = string_new(symbol_name(group.name));
+    String* name = symbol_to_string(group.name);
     hash_add(captures, name, new_array());
     array_push(as<Array>(hash_lookup(captures, name)), fixnum(group.index));
   }
@@ -287,7 +287,7 @@ bool regexp_matches(Regexp* regexp, Value value, Optional position) {
 Array* group_names(const Pattern* pattern) {
   Array* names = new_array();
   for (const NamedGroup& group : *pattern->named_groups) {
-    String* name = string_new(symbol_name(group.name));
+    String* name = symbol_to_string(group.name);
     if (!array_includes(names, name)) array_push(names, name);
   }
   return names;

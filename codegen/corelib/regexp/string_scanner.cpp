@@ -125,7 +125,7 @@ int64_t set_position(Scanner* self, int64_t position) {
 }
 
 Scanner* unscan(Scanner* self) {
-  if (self->match == nullptr) raise(eScanError, "unscan error: previous match record not exist");
+  if (self->match == nullptr) raise(eScanError, "unscan failed: previous match record not exist");
   return move_to(self, self->previous_position);
 }
 

@@ -44,7 +44,12 @@ class Substitution {
   }
 
  private:
-  void append_span(Span span) { out_.append(text_.bytes.substr(span.begin, span.size())); }
+  void append_span(Span span) {
+    const std::string_view bytes = text_.bytes.substr(span.begin, span.size());
+    if (out_.encoding() == text_.encoding) return out_.append(bytes);
+    // A replacement has changed the result's encoding.
+    out_.append(Text{bytes, text_.encoding, classify(bytes, text_.encoding)});
+  }
 
   void append_group(size_t index) {
     if (search_.matched(index)) append_span(search_.group(index));

@@ -131,11 +131,11 @@ class Transcoder {
     }
     if (source_.encoding == Encoding::kUtf8) {
       raise(eUndefinedConversionError, "U+%04X from UTF-8 to %s", codepoint,
-            encoding_description(out_.encoding()));
+            encoding_name(out_.encoding()));
     }
     raise(eUndefinedConversionError,
           out_.encoding() == Encoding::kUtf8
-              ? R"("\x%02X" from BINARY (ASCII-8BIT) to UTF-8)"
+              ? R"("\x%02X" from ASCII-8BIT to UTF-8)"
               : R"("\x%02X" to UTF-8 in conversion from ASCII-8BIT to UTF-8 to US-ASCII)",
           codepoint);
   }

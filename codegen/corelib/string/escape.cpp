@@ -33,7 +33,7 @@ void append_ascii(StringBuilder& out, std::string_view rest, bool unicode_contro
   } else if (const size_t index = kEscapedCharacters.find(c); index != std::string_view::npos) {
     out.append('\\');
     out.append(kEscapeLetters[index]);
-  } else if (unicode_controls && c != '\x7F') {
+  } else if (unicode_controls) {
     append_unicode_escape(out, c);
   } else {
     append_hex(out, "\\x", c, 2);

@@ -203,7 +203,7 @@ class Formatter {
         return conversion;
       }
     }
-    raise(eArgumentError, "incomplete format specifier; use %%%% (double %%) instead");
+    raise(eArgumentError, "malformed format string");
   }
 
   Value argument() { return directive_.value.is_undef() ? arguments_.next() : directive_.value; }

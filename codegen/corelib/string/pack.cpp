@@ -23,7 +23,7 @@ class Packer {
       const char letter = directive.letter;
       if (letter == 'U' && encoding == Encoding::kUsAscii) encoding = Encoding::kUtf8;
       const bool keeps_ascii = letter == 'm' || letter == 'M' || letter == 'u';
-      if (encoding == Encoding::kUsAscii && !keeps_ascii) encoding = Encoding::kBinary;
+      if (letter != 'U' && !keeps_ascii) encoding = Encoding::kBinary;
       pack(directive);
     }
     out_.set_encoding(encoding);

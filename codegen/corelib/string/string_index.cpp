@@ -45,7 +45,9 @@ std::optional<Span> group_span(String* self, Value regexp, Optional group) {
   MatchData* match = search_and_remember(regexp, self);
   if (match == nullptr) return std::nullopt;
   const int64_t index = group.given() ? match->group_index(*group) : 0;
-  if (index < 0 || !match->matched(index)) return std::nullopt;
+  // Counting from the end does not reach the whole match.
+  const bool wraps_to_whole = index == 0 && group.value.is_fixnum() && *group != fixnum(0);
+  if (wraps_to_whole || !match->matched(index)) return std::nullopt;
   return match->groups()[index];
 }
 
@@ -169,7 +171,8 @@ Span byte_span_on_boundaries(const String* string, Args selector) {
 }
 
 String* byte_splice(String* self, Args args) {
-  if (args.size() != 2 && args.size() != 3 && args.size() != 5) {
+  check_arity(args.size(), 2, 5);
+  if (args.size() == 4) {
     raise(eArgumentError, "wrong number of arguments (given %zu, expected 2, 3, or 5)",
           args.size());
   }

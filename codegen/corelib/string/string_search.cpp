@@ -16,7 +16,9 @@ bool locate(String* self, Value pattern, size_t offset, Direction direction, Spa
     return match != nullptr;
   }
   const Text text = self->text();
-  const std::string_view needle = compatible_text(text, pattern).bytes;
+  const Text wanted = compatible_text(text, pattern);
+  if (!wanted.is_valid()) return false;
+  const std::string_view needle = wanted.bytes;
   const size_t begin =
       direction == Direction::kForward ? text.find(needle, offset) : text.rfind(needle, offset);
   *found = {begin, begin + needle.size()};
@@ -46,9 +48,7 @@ Value index_of(String* self, Value pattern, Optional start) {
 
 template <Direction kDirection>
 Array* partition(String* self, Value pattern) {
-  if (!is<Regexp>(pattern) && try_convert(pattern, cString, "to_str"_sym).is_nil()) {
-    raise(eTypeError, "type mismatch: %s given", class_name_of(pattern));
-  }
+  pattern = to_matcher(pattern);
   const Text text = self->text();
   const bool forward = kDirection == Direction::kForward;
   Span found;
@@ -60,8 +60,8 @@ Array* partition(String* self, Value pattern) {
 }
 
 bool includes(String* self, Value other) {
-  const Text text = self->text();
-  return text.find(compatible_text(text, other).bytes) != Text::kNotFound;
+  Span found;
+  return locate(self, string_argument(other), 0, Direction::kForward, &found);
 }
 
 bool starts_with(String* self, Args prefixes) {
@@ -84,7 +84,7 @@ bool ends_with(String* self, Args suffixes) {
 }
 
 Value match_operator(String* self, Value other) {
-  if (is<String>(other)) raise(eTypeError, "wrong argument type String (expected Regexp)");
+  if (is<String>(other)) raise(eTypeError, "type mismatch: String given");
   return send(other, "=~"_sym, self);
 }
 

@@ -31,9 +31,7 @@ class Splitter {
       : text_(text), limit_(limit), pieces_(pieces) {}
 
   void at_whitespace() {
-    const auto is_separator = [&](size_t offset) {
-      return ascii::is_space(text_.bytes[offset]) || text_.bytes[offset] == '\0';
-    };
+    const auto is_separator = [&](size_t offset) { return ascii::is_space(text_.bytes[offset]); };
     while (true) {
       while (start_ < text_.size() && is_separator(start_)) ++start_;
       if (!may_split()) return;

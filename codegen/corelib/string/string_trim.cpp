@@ -47,6 +47,7 @@ Span strip_while(const Text& text, const Predicate& is_stripped) {
 
 template <bool kLeft, bool kRight>
 Span strip(const Text& text, Args selectors) {
+  if (kLeft && text.size() > 0 && !text.char_at(0).valid) require_valid(text);
   if (kRight && !text.is_valid()) {
     raise(eCompatibilityError, "invalid byte sequence in %s", encoding_description(text.encoding));
   }

@@ -5,7 +5,7 @@
 
 namespace rb {
 
-std::string_view encoding_name(Encoding encoding) {
+const char* encoding_name(Encoding encoding) {
   return encoding == Encoding::kBinary ? "ASCII-8BIT" : encoding_description(encoding);
 }
 

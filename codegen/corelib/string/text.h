@@ -13,7 +13,7 @@ namespace rb {
 enum class Encoding : uint8_t { kUtf8 = 0, kBinary = 1, kUsAscii = 2 };
 
 // "UTF-8", and the form that messages use, which for binary is "BINARY (ASCII-8BIT)".
-std::string_view encoding_name(Encoding encoding);
+const char* encoding_name(Encoding encoding);
 const char* encoding_description(Encoding encoding);
 
 // What is known of some bytes in their encoding. kValid implies a byte above 127.

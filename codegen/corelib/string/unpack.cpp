@@ -63,7 +63,7 @@ String* decode_uuencoded(std::string_view text) {
 
 // From a malformed escape on, the text is kept as it is.
 String* decode_quoted_printable(std::string_view text) {
-  StringBuilder out;
+  StringBuilder out(Encoding::kBinary);
   while (!text.empty()) {
     size_t used = 1;
     if (text[0] != '=') {
@@ -80,7 +80,7 @@ String* decode_quoted_printable(std::string_view text) {
     text.remove_prefix(used);
   }
   out.append(text);
-  out.set_encoding(ascii::is_ascii(out.view()) ? Encoding::kUsAscii : Encoding::kBinary);
+
   return out.finish();
 }
 

@@ -70,7 +70,7 @@ Ticks ticks_from_fields(Args fields, Clock clock) {
   if (std::abs(year) > kMaxYear) raise_out_of_range();
   const int month = to_month(field(1));
   const int day = to_field(field(2), 1, 31, field(2) == fixnum(0) ? "mday" : "argument");
-  const int hour = to_field(field(3), 0, 24, "argument");
+  const int hour = to_field(field(3), 0, 24, "hour");
   const int minute = to_field(field(4), 0, hour == 24 ? 0 : 59, "min");
   const int second = to_field(field(5), 0, hour == 24 ? 0 : 60, "sec");
   const Ticks fraction = is_float(field(5)) ? to_ticks(field(5)) % kTicksPerSecond : 0;
@@ -156,7 +156,7 @@ Clock to_clock(Value zone) {
           R"("+HH:MM", "-HH:MM", "UTC" or "A".."I","K".."Z" expected for utc_offset: %s)",
           to_s_cstr(zone));
   }
-  if (std::abs(*offset) >= kSecondsPerDay) raise(eArgumentError, "argument out of range");
+  if (std::abs(*offset) >= kSecondsPerDay) raise(eArgumentError, "utc_offset out of range");
   return {Clock::kFixed, static_cast<int32_t>(*offset)};
 }
 

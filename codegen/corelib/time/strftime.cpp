@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "corelib/numeric/floor_division.h"
+#include "corelib/object/error.h"
 #include "corelib/string/builder.h"
 #include "corelib/string/utf8.h"
 #include "corelib/time/calendar.h"
@@ -231,8 +232,10 @@ void append_strftime(StringBuilder& out, std::string_view format, const CivilTim
     }
     const size_t start = position++;
     const Modifiers modifiers = scan_modifiers(format, position);
-    if (position == format.size() ||
-        !DirectiveWriter(out, time, modifiers).write(format[position])) {
+    if (position == format.size()) {
+      raise(eArgumentError, "invalid format: %.*s", static_cast<int>(format.size()), format.data());
+    }
+    if (!DirectiveWriter(out, time, modifiers).write(format[position])) {
       out.append(format.substr(start, position + 1 - start));
     }
   }

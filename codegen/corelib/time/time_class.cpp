@@ -24,7 +24,12 @@ int32_t nanosecond(const Time* self) {
   return static_cast<int32_t>(excess_over(self->ticks, kTicksPerSecond) / kTicksPerNanosecond);
 }
 
+// Like ruby, it rounds a whole number of nanoseconds to a Float before it divides.
 Value to_seconds(Ticks ticks) {
+  if (ticks % kTicksPerNanosecond == 0 && ticks % kTicksPerSecond != 0) {
+    const Ticks nanoseconds = ticks / kTicksPerNanosecond;
+    return float_new(static_cast<double>(nanoseconds) / kNanosecondsPerSecond);
+  }
   return float_new(static_cast<double>(static_cast<long double>(ticks) /
                                        static_cast<long double>(kTicksPerSecond)));
 }
@@ -84,6 +89,10 @@ String* inspect_time(Time* self) {
   const size_t last_digit = out.view().find_last_not_of('0');
   out.truncate(out.view()[last_digit] == '.' ? last_digit : last_digit + 1);
   append_strftime(out, civil.zone.is_utc ? " UTC" : " %z", civil);
+  if (const int seconds = std::abs(civil.zone.utc_offset % 60); seconds != 0) {
+    if (seconds < 10) out.append('0');
+    out.append_integer(seconds);
+  }
   return out.finish();
 }
 
@@ -97,7 +106,7 @@ String* to_iso8601(Time* self, Optional places) {
     format.append('N');
   }
   format.append(self->clock().kind == Clock::kUtc ? "Z" : "%:z");
-  return format_time(self, format.view(), Encoding::kUtf8);
+  return format_time(self, format.view());
 }
 
 String* zone_name(Time* self) {
