@@ -110,5 +110,6 @@ LargeObject* large_object_at(uintptr_t address) {
 }  // namespace heddle::gc::address_map
 
 void* hd_gc_object_start(const void* pointer) {
-  return heddle::gc::address_map::find(pointer).start;
+  using namespace heddle::gc::address_map;
+  return regions != nullptr ? find(pointer).start : nullptr;
 }

@@ -9,9 +9,15 @@
 #include "gc/verifier.h"
 #include "gc/worker_heap.h"
 
+// AddressSanitizer's, if the program has it.
+extern "C"
+    [[gnu::weak, gnu::visibility("default")]] int __asan_option_detect_stack_use_after_return;
+
 namespace heddle::gc {
 
 bool start() {
+  // That check moves local variables off the stack, to where the collector would not see them.
+  if (int* detect = &__asan_option_detect_stack_use_after_return) *detect = 0;
   if (!address_map::start()) return false;
   if (!block_pool::start()) {
     address_map::stop();

@@ -2,8 +2,8 @@
 
 namespace heddle::gc {
 
-void HelperThreads::wake(size_t count, const char* name, void (*job)()) {
-  while (helpers_.size() < count) {
+void HelperThreads::wake(size_t first, size_t end, const char* name, void (*job)()) {
+  while (helpers_.size() < end) {
     auto* helper = platform::create<Helper>();
     if (helper == nullptr) break;
     helper->job = job;
@@ -13,7 +13,7 @@ void HelperThreads::wake(size_t count, const char* name, void (*job)()) {
     }
     helpers_.push_back(helper);
   }
-  for (size_t i = 0; i < count && i < helpers_.size(); ++i) helpers_[i]->wake_up.notify();
+  for (size_t i = first; i < end && i < helpers_.size(); ++i) helpers_[i]->wake_up.notify();
 }
 
 void HelperThreads::join() {
@@ -28,9 +28,7 @@ void HelperThreads::join() {
 
 void HelperThreads::serve(void* helper) {
   auto& self = *static_cast<Helper*>(helper);
-  while (!self.dismissed) {
-    if (self.wake_up.wait()) self.job();
-  }
+  for (self.wake_up.wait(); !self.dismissed; self.wake_up.wait()) self.job();
 }
 
 }  // namespace heddle::gc

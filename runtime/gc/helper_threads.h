@@ -10,9 +10,9 @@ namespace heddle::gc {
 // Valid when zeroed. One thread at a time calls it: the one that leads a pause or the shutdown.
 class HelperThreads {
  public:
-  // Makes `count` threads call `job` soon, or fewer if the OS refuses. A thread that is in the job
-  // already calls it again. Every call passes the same name and job.
-  void wake(size_t count, const char* name, void (*job)());
+  // Makes the threads numbered [first, end) call `job` soon, or fewer if the OS refuses. One that
+  // is in the job already calls it again. Every call passes the same name and job.
+  void wake(size_t first, size_t end, const char* name, void (*job)());
 
   // Ends the threads. A later wake() starts new ones.
   void join();

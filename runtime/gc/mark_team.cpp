@@ -11,7 +11,7 @@ namespace {
 
 // How much a marker scans between two looks at the others.
 constexpr size_t kStepBytes = 8 * kKiB;
-// How much the leader does alone. Calling for help costs about as much.
+// How much the leader does before each call for help, which costs about as much.
 constexpr size_t kSoloBytes = 128 * kKiB;
 // Root tasks are claimed a few at a time, and each counts as this much work.
 constexpr size_t kMaxTasksPerClaim = 16;
@@ -37,6 +37,7 @@ class Round {
   bool find_work(Marker& marker);
   bool run_tasks(Marker& marker);
   void report_progress(Marker& marker, size_t bytes);
+  bool could_use_help(const Marker& marker) const;
   void recruit();
   bool tasks_remain() const { return next_task_.load(std::memory_order_relaxed) < task_count_; }
   bool work_is_offered() const;
@@ -45,9 +46,13 @@ class Round {
   const size_t task_count_;
   const RootTask task_;
   const size_t budget_;
-  bool recruited_ = false;  // Set before any helper can read it.
-  std::optional<sched::BorrowedWorkers> borrowed_;
-  alignas(64) std::atomic<size_t> done_{0};  // In bytes; kept up only while it matters.
+
+  // The leader's own.
+  alignas(64) size_t since_recruiting_ = 0;
+  size_t threads_woken_ = 0;
+  std::optional<sched::BorrowedWorkers> borrowed_;  // Present once it has called for help.
+
+  alignas(64) std::atomic<size_t> done_{0};  // In bytes, if there is a budget.
   std::atomic<size_t> next_task_{0};
   std::atomic<size_t> next_marker_{1};
   std::atomic<size_t> busy_{1};
@@ -72,7 +77,7 @@ constexpr auto kVisitOpenRound = [] {
 
 void Round::lead() {
   work(leader());
-  if (!recruited_) return;
+  if (!borrowed_) return;
   team->open_round.store(nullptr);
   borrowed_.reset();
   platform::Backoff backoff;
@@ -117,22 +122,33 @@ bool Round::run_tasks(Marker& marker) {
 }
 
 void Round::report_progress(Marker& marker, size_t bytes) {
-  if (!recruited_ || budget_ != kUnlimited) done_.fetch_add(bytes, std::memory_order_relaxed);
-  if (team->markers.size() == 1) return;
-  if (!recruited_) {
-    const bool can_share = marker.gray_count() > 1 || tasks_remain() || work_is_offered();
-    if (done_.load(std::memory_order_relaxed) < kSoloBytes || !can_share || over_budget()) return;
-    recruit();
+  if (budget_ != kUnlimited) done_.fetch_add(bytes, std::memory_order_relaxed);
+  if (&marker == &leader()) {
+    since_recruiting_ += bytes;
+    if (since_recruiting_ >= kSoloBytes && could_use_help(marker)) recruit();
+    if (!borrowed_) return;
   }
   marker.offer_work();
 }
 
+bool Round::could_use_help(const Marker& marker) const {
+  const size_t helpers = borrowed_ ? borrowed_->count() + threads_woken_ : 0;
+  return 1 + helpers < team->markers.size() && !over_budget() &&
+         (marker.gray_count() > 1 || tasks_remain() || work_is_offered());
+}
+
+// Stopped workers are awake and come all at once. Each call doubles the threads that had to be
+// woken.
 void Round::recruit() {
-  recruited_ = true;
-  team->open_round.store(this);
+  since_recruiting_ = 0;
   const size_t wanted = team->markers.size() - 1;
-  borrowed_.emplace(wanted, kVisitOpenRound);
-  team->threads.wake(wanted - borrowed_->count(), "heddle-marker", kVisitOpenRound);
+  if (!borrowed_) {
+    team->open_round.store(this);
+    borrowed_.emplace(wanted, kVisitOpenRound);
+  }
+  const size_t threads = std::min(2 * threads_woken_ + 1, wanted - borrowed_->count());
+  team->threads.wake(threads_woken_, threads, "heddle-marker", kVisitOpenRound);
+  threads_woken_ = threads;
 }
 
 bool Round::work_is_offered() const {

@@ -11,15 +11,16 @@
 namespace heddle::gc::pacer {
 namespace {
 
-// The nursery is what may be allocated between two collections.
-constexpr size_t kNurseryPerWorker = 4 * kMiB;
-constexpr size_t kMinNursery = 8 * kMiB;
-// It grows with the roots that each collection has to scan, so that those stay a small cost.
-constexpr size_t kNurseryPerRootByte = 4;
-// It also grows, up to this factor, while a notable share of it survives: those objects may only
-// need longer to die. If most of it survives, more room would just make the pauses longer.
-constexpr size_t kMaxNurseryScale = 4;
+// The nursery is what may be allocated between two collections. It is measured in units, and grows
+// while a notable share of it survives: those objects may only need longer to die. If most of it
+// survives, more room would just make the pauses longer, so it shrinks.
+constexpr size_t kNurseryUnitPerWorker = 2 * kMiB;
+constexpr size_t kMinNurseryUnit = 4 * kMiB;
+constexpr size_t kUsualNurseryUnits = 2;
+constexpr size_t kMaxNurseryUnits = 8;
 constexpr size_t kNotableSurvivalDivisor = 64;
+// It also grows with the roots that each collection has to scan, so that those stay a small cost.
+constexpr size_t kNurseryPerRootByte = 4;
 
 // A major cycle starts when the old generation has grown by this share of what was last alive...
 constexpr size_t kGrowthPercent = 75;
@@ -27,9 +28,8 @@ constexpr size_t kMinGrowth = 8 * kMiB;
 // ...or, so that old garbage is found at last, after allocating this many times that size.
 constexpr size_t kMaxAllocationFactor = 64;
 
-// An old generation up to this size is marked in one pause. In a larger one, collections come
-// kMarkRate times as often, and each marks kMarkRate bytes for every byte that was allocated.
-constexpr size_t kMaxWholeMajor = 12 * kMiB;
+// During a cycle, collections come this many times as often, and each marks this many bytes for
+// every byte that was allocated. That keeps their pauses about as long as the others.
 constexpr size_t kMarkRate = 4;
 
 // Under stress, major cycles may cost this much marking per allocation. Each takes a few pauses.
@@ -57,7 +57,7 @@ struct Pace {
   Counter total_pause_ns;
   Counter longest_pause_ns;
 
-  size_t nursery_scale;
+  size_t nursery_units;
   bool major_in_progress;
   size_t retained_bytes;     // By the major cycle under way, or else the last.
   size_t promoted_in_cycle;  // These stay whether or not they are alive when it ends.
@@ -86,23 +86,27 @@ size_t young_pressure() {
          std::min(external, at_least_zero(pace->old_external_bytes));
 }
 
+size_t nursery_unit() {
+  return std::max<size_t>(kMinNurseryUnit, kNurseryUnitPerWorker * sched::settings.workers);
+}
+
 size_t full_nursery(size_t root_bytes) {
-  const size_t base = std::max<size_t>(kMinNursery, kNurseryPerWorker * sched::settings.workers);
-  const size_t size = std::max(base * pace->nursery_scale, kNurseryPerRootByte * root_bytes);
+  const size_t size =
+      std::max(pace->nursery_units * nursery_unit(), kNurseryPerRootByte * root_bytes);
   const size_t limit = sched::settings.heap_max;
   return limit != 0 ? std::min(size, limit / 4) : size;
 }
 
-void adapt_nursery_scale(size_t allocated, size_t promoted) {
+void adapt_nursery(size_t allocated, size_t promoted) {
   if (allocated < pace->nursery / 2) return;  // Too small a sample.
-  size_t& scale = pace->nursery_scale;
+  size_t& units = pace->nursery_units;
   const size_t notable = allocated / kNotableSurvivalDivisor;
-  if (promoted > allocated / 2) {
-    scale = 1;
-  } else if (promoted > notable) {
-    scale = std::min(scale + 1, kMaxNurseryScale);
-  } else if (promoted < notable / kMaxNurseryScale && scale > 1) {
-    --scale;
+  if (promoted > allocated / 4 * 3) {
+    units = (units + 1) / 2;
+  } else if (promoted > notable || units < kUsualNurseryUnits) {
+    units = std::min(units + 1, kMaxNurseryUnits);
+  } else if (promoted < notable / 4 && units > kUsualNurseryUnits) {
+    --units;
   }
 }
 
@@ -143,7 +147,7 @@ void record_major_progress(const Outcome& outcome) {
 void start() {
   pace->automatic = true;
   pace->stress = sched::settings.gc_stress;
-  pace->nursery_scale = 1;
+  pace->nursery_units = kUsualNurseryUnits;
   pace->nursery = full_nursery(0);
 }
 
@@ -184,13 +188,10 @@ bool stress_collection_due() {
 bool major_in_progress() { return pace->major_in_progress; }
 
 Plan plan_collection() {
-  if (!pace->major_in_progress) {
-    if (!major_due()) return {};
-    if (pace->old_bytes <= kMaxWholeMajor) return {Plan::Major::kWhole};
-  }
-  // The first increment comes after a whole nursery, and need not make up for it.
-  const size_t allocated = pace->major_in_progress ? young_pressure() : 0;
-  return {Plan::Major::kIncrement, std::max<size_t>(kMarkRate * allocated, kMiB)};
+  if (pace->major_in_progress) return {Plan::Major::kIncrement, kMarkRate * young_pressure()};
+  if (!major_due()) return {};
+  // This pause also has a whole nursery to collect, but a small heap still takes no second one.
+  return {Plan::Major::kIncrement, nursery_unit() / 2};
 }
 
 Plan plan_stress_collection() {
@@ -213,7 +214,7 @@ void record(const Outcome& outcome) {
   if (outcome.started_major || pace->major_in_progress) {
     record_major_progress(outcome);
   } else {
-    adapt_nursery_scale(allocated, outcome.promoted_bytes);
+    adapt_nursery(allocated, outcome.promoted_bytes);
   }
 
   const size_t nursery = full_nursery(outcome.started_major ? 0 : outcome.root_bytes);

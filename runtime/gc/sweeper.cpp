@@ -121,7 +121,7 @@ void begin_major(Nursery& nursery, State dead, size_t bytes_to_keep) {
     sweep->bytes_to_keep = bytes_to_keep;
   }
   if (heap_size >= kBackgroundThreshold) {
-    sweep->threads.wake(sched::settings.gc_sweepers, "heddle-sweeper", sweep_in_background);
+    sweep->threads.wake(0, sched::settings.gc_sweepers, "heddle-sweeper", sweep_in_background);
   }
 }
 

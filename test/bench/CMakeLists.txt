@@ -21,6 +21,7 @@ endfunction()
 
 file(GLOB workloads CONFIGURE_DEPENDS workloads/*.c)
 heddle_add_polled_executable(heddle-bench main.c ${workloads})
+heddle_add_polled_executable(heddle-bench-collector collector.c)
 
 # A million started threads wait at once, within the kernel's default limits.
 add_test(NAME bench/parked COMMAND heddle-bench parked)

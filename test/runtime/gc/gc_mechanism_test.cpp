@@ -255,6 +255,30 @@ TEST_CASE("a major cycle of a large heap is spread over pauses, and follows move
   });
 }
 
+TEST_CASE("an object that is read from an ephemeron during a major cycle survives it", "[gc]") {
+  run({.workers = 1, .gc_verify = 1}, [] {
+    Node** ballast = make_counted_objects(20'000, HD_INLINE_ALLOC_MAX);
+    hd_handle* key = nullptr;
+    hd_weak* weak = nullptr;
+    elsewhere([&] {
+      key = hd_handle_create(hd_alloc(&bytes_type, 16));
+      weak = hd_weak_create(hd_handle_get(key), make_list(10));
+    });
+    hd_gc_collect(HD_COLLECT_MAJOR);
+    hd_handle_free(key);
+
+    const uint64_t majors = gc_stats().major_collections;
+    hd_gc_set_stress(1000);
+    for (traces = 0; traces == 0;) make_node(0);
+    CHECK(gc_stats().major_collections == majors);
+    elsewhere([&] { store(ballast, ballast[0], static_cast<Node*>(hd_weak_value(weak))); });
+    while (gc_stats().major_collections == majors) make_node(0);
+    hd_gc_collect(HD_COLLECT_MINOR);
+    CHECK(hd_weak_key(weak) == nullptr);
+    CHECK(is_list(ballast[0], 10));
+  });
+}
+
 TEST_CASE("verification catches a store without a barrier", "[gc]") {
   const auto store_young_in_old = [](bool with_barrier) {
     return [with_barrier] {
