@@ -24,7 +24,7 @@ bool takes_keywords(const Shape& shape) {
   raise(eArgumentError, "%s", message.c_str());
 }
 
-[[noreturn]] void raise_wrong_count(const Shape& shape, size_t given, bool has_keywords) {
+[[noreturn]] void raise_wrong_count(const Shape& shape, size_t given) {
   const size_t least = shape.required + shape.post;
   TextBuffer message;
   message.printf("wrong number of arguments (given %zu, expected %zu", given, least);
@@ -35,7 +35,7 @@ bool takes_keywords(const Shape& shape) {
   }
   ValueBuffer required;
   for (const Shape::Keyword& keyword : shape.keywords()) {
-    if (keyword.is_required != 0 && !has_keywords) required.push(*keyword.name);
+    if (keyword.is_required != 0) required.push(*keyword.name);
   }
   for (size_t index = 0; index < required.size(); ++index) {
     if (index == 0)
@@ -105,7 +105,7 @@ void rb_bind(const Shape* shape, const Value* values, uint64_t count, Proc* proc
   if (proc == nullptr || proc->is_lambda) {
     const size_t least = shape->required + shape->post;
     if (args.size() < least || (shape->has_rest == 0 && args.size() > least + shape->optional)) {
-      raise_wrong_count(*shape, args.size(), keywords != nullptr);
+      raise_wrong_count(*shape, args.size());
     }
   } else if (shape->spreads_array != 0 && args.size() == 1 && keywords == nullptr) {
     if (const Array* array = is<Array>(args[0]) ? as<Array>(args[0]) : try_to_ary(args[0])) {

@@ -36,7 +36,6 @@ void rb_poll_handler(hd_poll_event event);
 // Runs `file` unless `*loaded` says that it has begun.
 Value rb_require_file(MethodEntry file, Value* loaded);
 [[noreturn]] void rb_raise_missing_file(String* path);
-void rb_alias_global(Value new_name, Value old_name);
 
 // ---- send.cpp. `caller` is the caller's self, or for `super` its Method.
 

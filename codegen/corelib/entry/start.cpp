@@ -98,12 +98,4 @@ void rb_raise_missing_file(String* path) {
   raise(eLoadError, "cannot load such file -- %s", string_cstr(path));
 }
 
-void rb_alias_global(Value new_name, Value old_name) {
-  const Global* replaced = find_global(new_name);
-  alias_global(new_name, old_name);
-  for (Global*& global : running_image->globals) {
-    if (global == replaced) global = find_global(new_name);
-  }
-}
-
 }  // namespace rb::entry

@@ -57,13 +57,8 @@ Operand FunctionEmitter::emit_singleton_class(const ast::SingletonClass& singlet
 }
 
 Operand FunctionEmitter::emit_alias(const ast::Alias& alias) {
-  const ir::Value new_name = code_.symbol(alias.new_name);
-  const ir::Value old_name = code_.symbol(alias.old_name);
-  if (alias.new_name.starts_with('$')) {
-    code_.call(ROUTINE(rb_alias_global), {new_name, old_name});
-  } else {
-    code_.call(ROUTINE(rb_alias_method), {definee(), new_name, old_name});
-  }
+  code_.call(ROUTINE(rb_alias_method),
+             {definee(), code_.symbol(alias.new_name), code_.symbol(alias.old_name)});
   return code_.nil();
 }
 

@@ -63,6 +63,17 @@ class FunctionEmitter::InlinedLoop {
 
   // ---- The block
 
+  // The frame that the call of the built-in method would have in a backtrace.
+  std::string iterator_label() const {
+    const std::string name(call_.name);
+    if (plan_.source == LoopPlan::Source::Forever) return "Kernel#loop";
+    if (plan_.source == LoopPlan::Source::Synchronized) return "Thread::Mutex#synchronize";
+    if (plan_.sink == Sink::Fill) return "Array#initialize";
+    if (call_.receiver == plan_.receiver) return "Array#" + name;
+    if (plan_.sink != Sink::Discard) return "Enumerable#" + name;
+    return (unwrap(*call_.receiver).is<ast::Range>() ? "Range#" : "Integer#") + name;
+  }
+
   Operand yield(std::vector<Operand> values, Use use) {
     const Context outside = host_.context_;
     const ir::Location call_location = code_.location();
@@ -71,6 +82,8 @@ class FunctionEmitter::InlinedLoop {
     host_.context_.break_to = &after_;
     host_.context_.next_to = &next;
     host_.context_.retry_to = nullptr;
+    const std::string iterator = iterator_label();
+    code_.enter_inlined({iterator, frame_label(block_).file, call_.position.line});
     code_.enter_inlined(frame_label(block_));
     const ast::Parameters& parameters = block_.scope->parameters;
     if (values.size() == 1 && spreads_lone_array(parameters)) {

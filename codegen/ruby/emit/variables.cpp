@@ -100,7 +100,7 @@ void FunctionEmitter::write_instance_variable(Name name, const Operand& value) {
 
 Operand FunctionEmitter::read_global(Name name) {
   if (is_match_variable(name)) return read_match_variable(name);
-  const ir::Value global = code_.load(image_.global(name));
+  const ir::Value global = code_.load(image_.global(name), 0, Access::Fixed);
   const auto get = [&] { return code_.call(ROUTINE(rb_get_global), {global}); };
   if (!context_.is_hot) return Operand::tagged(get());
   const ir::Value value = code_.load(global, offsetof(rb::Global, value), Access::Shared);
