@@ -77,8 +77,7 @@ void gather(const Thread& self, platform::Vector<Line>& lines) {
     if (thread.life.load() != Thread::Life::kLive || thread.has(HD_THREAD_SERVICE)) return;
     const WaitState wait{thread.wait_state.load()};
     if (thread.has(Thread::kHost)) return;
-    const bool waiting =
-        wait.phase() != WaitState::kRunning || (&thread == &self && wait.status() == HD_DEADLOCK);
+    const bool waiting = wait.waiting() || (&thread == &self && wait.status() == HD_DEADLOCK);
     lines.push_back(describe(thread, waiting));
   });
 }

@@ -34,6 +34,7 @@ void withdraw(Thread& thread) {
   }
   thread.wait_state.store(WaitState{thread.wait_state.load()}.serial());
   thread.inside_wait = false;
+  thread.parking.store(false);
   thread.in_foreign_call.store(false);
   thread.unclaimed.store(false);
   thread.nested = nullptr;

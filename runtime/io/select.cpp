@@ -8,7 +8,7 @@
 #include "heddle/safepoint.h"
 #include "io/descriptor.h"
 #include "platform/allocator.h"
-#include "sched/current.h"
+#include "sched/dispatch.h"
 #include "sched/event_source.h"
 #include "sched/wait.h"
 
@@ -59,7 +59,9 @@ class Selection {
     const sched::EventWait awaited;
     // Armed first: the first list that it joins may wake it before it has joined the last.
     arm(self, reason);
-    for (Subscription& subscription : subscriptions_) subscribe(self, subscription);
+    sched::ThreadList woken;
+    for (Subscription& subscription : subscriptions_) subscribe(self, subscription, woken);
+    make_ready(woken);
     const hd_status status = park(self, deadline);
     for (Subscription& subscription : subscriptions_) {
       const std::lock_guard held(subscription.descriptor->lock);
@@ -100,7 +102,7 @@ class Selection {
     return any != 0 ? HD_OK : HD_TIMED_OUT;
   }
 
-  static void subscribe(sched::Thread& self, Subscription& subscription) {
+  static void subscribe(sched::Thread& self, Subscription& subscription, sched::ThreadList& woken) {
     Descriptor& descriptor = *subscription.descriptor;
     const std::lock_guard held(descriptor.lock);
     if (descriptor.is_open_as(subscription.fd) &&
@@ -108,8 +110,7 @@ class Selection {
       subscription.waiter.thread = &self;
       descriptor.waiters[subscription.direction].push_back(subscription.waiter);
     } else {
-      sched::ThreadList never_parked;
-      end_wait(self, HD_OK, never_parked);
+      end_wait(self, HD_OK, woken);
     }
   }
 

@@ -4,13 +4,9 @@
 
 #include "sched/carrier.h"
 #include "sched/lifecycle.h"
-#include "sched/roots.h"
-#include "sched/wait.h"
 
 namespace heddle::sched {
 namespace {
-
-constexpr uint16_t kHasOwnQueue = Thread::kHost | HD_THREAD_PINNED;
 
 // Returns whether the thread went to the worker's run queue, which the caller must announce.
 bool push_local(Worker& worker, Thread& thread) {
@@ -31,12 +27,7 @@ bool push_local(Worker& worker, Thread& thread) {
 [[gnu::always_inline]] inline void settle_departed(Worker& worker) {
   switch (std::exchange(worker.departure, Departure::kNone)) {
     case Departure::kNone: break;
-    case Departure::kWaits: {
-      ThreadList woken;
-      finish_parking(*worker.departed, woken);
-      if (!woken.empty()) enqueue(worker, woken);
-      break;
-    }
+    case Departure::kWaits: worker.departed->parking.store(false, std::memory_order_release); break;
     // Neither adds to the number of ready threads, so there is nothing new to announce.
     case Departure::kYields: push_local(worker, *worker.departed); break;
     case Departure::kPreempted: requeue_preempted(*worker.departed); break;
@@ -65,7 +56,8 @@ bool push_local(Worker& worker, Thread& thread) {
 [[gnu::always_inline]] inline context::Context& choose_target(Worker& worker, Thread* successor) {
   Carrier& carrier = *worker.carrier;
   if (successor != nullptr && successor->carrier == nullptr && !carrier.dedicated &&
-      ensure_stack(worker, *successor)) [[likely]] {
+      !successor->parking.load(std::memory_order_acquire) && ensure_stack(worker, *successor))
+      [[likely]] {
     install(worker, *successor);
     return successor->context;
   }
@@ -93,7 +85,7 @@ bool push_local(Worker& worker, Thread& thread) {
   std::fesetenv(&modes);
 }
 
-[[gnu::noinline]] Thread* pick_pinned(Worker& worker) {
+Thread* pick_pinned(Worker& worker) {
   while (Thread* thread = worker.pinned.pop()) {
     if (may_run_on(*thread, worker)) return thread;
     inject(*thread);  // The number of workers has changed.
@@ -126,38 +118,14 @@ void enqueue(Worker& worker, ThreadList& threads) {
   if (queued) announce_work();
 }
 
-void hand_off(Worker& worker, ThreadList& threads) {
-  // An occupied slot is left alone, so that threads run in the order in which they were woken.
-  if (worker.next.load(std::memory_order_relaxed) == nullptr) {
-    Thread& first = *threads.pop();
-    if (first.has(kHasOwnQueue)) [[unlikely]] {
-      inject(first);
-    } else {
-      worker.handoffs.advance();
-      worker.next.store(&first);
-      announce_handoff();
-    }
-  }
-  if (!threads.empty()) enqueue(worker, threads);
-}
-
-Thread* pick_local(Worker& worker) {
-  if (worker.next.load(std::memory_order_relaxed) != nullptr) {
-    if (Thread* thread = worker.next.exchange(nullptr, std::memory_order_acquire)) return thread;
-  }
-  worker.slices.advance();
-  if (worker.pinned.empty()) [[likely]]
-    return worker.queue.pop();
-  // The two queues take turns.
+Thread* pick_queued_or_pinned(Worker& worker) {
   worker.pinned_turn = !worker.pinned_turn;
   Thread* thread = worker.pinned_turn ? nullptr : worker.queue.pop();
   if (thread == nullptr) thread = pick_pinned(worker);
   return thread != nullptr ? thread : worker.queue.pop();
 }
 
-bool ensure_stack(Worker& worker, Thread& thread) {
-  if (thread.stack) [[likely]]
-    return true;
+bool give_stack(Worker& worker, Thread& thread) {
   const context::Stack stack = worker.stacks.take(thread.stack_class);
   if (!stack) return false;
   if (!thread.context.prepare(stack, thread_main)) {
@@ -171,16 +139,6 @@ bool ensure_stack(Worker& worker, Thread& thread) {
     thread.add_flags(HD_THREAD_PINNED);
   }
   return true;
-}
-
-void install(Worker& worker, Thread& thread) {
-  thread.worker.store(&worker, std::memory_order_relaxed);
-  worker.current = &thread;
-  worker.switches.advance();
-  note_roots_changed(worker, thread);
-  worker.tls->thread = &thread.roots.head;
-  worker.tls->mutator = &worker.mutator->inlined;
-  publish_stack_limit(worker, thread);
 }
 
 void uninstall(hd_tls& tls) {
@@ -209,6 +167,8 @@ void depart_for_good(Worker& worker, Thread* successor) {
 
 void run_threads(Carrier& carrier, Thread& thread) {
   const context::AmbientState ambient = carrier.ambient.save();
+  // Only here, on a stack that nobody else is waiting for, is it safe to wait for another switch.
+  for (platform::Backoff backoff; thread.parking.load(std::memory_order_acquire);) backoff.pause();
   install(*carrier.worker, thread);
   // A foreign call that finds the runtime halted comes back with no worker.
   if (void* worker = carrier.context.switch_to(thread.context, carrier.worker)) arrive(worker);

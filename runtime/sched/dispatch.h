@@ -7,9 +7,13 @@
 
 #include "sched/current.h"
 #include "sched/idle.h"
+#include "sched/roots.h"
 #include "sched/worker.h"
 
 namespace heddle::sched {
+
+// Threads with these flags never go in a run queue.
+constexpr uint16_t kHasOwnQueue = Thread::kHost | HD_THREAD_PINNED;
 
 inline Worker& home_of(const Thread& pinned) {
   return workers.all[pinned.home % workers.active.load()];
@@ -27,7 +31,16 @@ void inject(ThreadList& threads);
 void enqueue(Worker& worker, ThreadList& threads);
 
 // enqueue for one thread or more, of which the first runs next if nobody else is due to.
-void hand_off(Worker& worker, ThreadList& threads);
+inline void hand_off(Worker& worker, ThreadList& threads) {
+  // An occupied slot is left alone, so that threads run in the order in which they were woken.
+  if (worker.next.load(std::memory_order_relaxed) == nullptr &&
+      !threads.front().has(kHasOwnQueue)) {
+    worker.handoffs.advance();
+    worker.next.store(threads.pop(), std::memory_order_release);
+    announce_handoff();
+  }
+  if (!threads.empty()) enqueue(worker, threads);
+}
 
 // Makes ready, from a green or a host thread.
 inline void make_ready(ThreadList& threads) {
@@ -39,8 +52,17 @@ inline void make_ready(ThreadList& threads) {
   }
 }
 
+// The run queue and the pinned threads take turns.
+Thread* pick_queued_or_pinned(Worker& worker);
+
 // The worker's own next thread, or null.
-Thread* pick_local(Worker& worker);
+inline Thread* pick_local(Worker& worker) {
+  if (worker.next.load(std::memory_order_relaxed) != nullptr) {
+    if (Thread* thread = worker.next.exchange(nullptr, std::memory_order_acquire)) return thread;
+  }
+  worker.slices.advance();
+  return worker.pinned.empty() ? worker.queue.pop() : pick_queued_or_pinned(worker);
+}
 
 // Whether the worker may go from thread to thread without a look at timers, requests and the shared
 // queues.
@@ -62,14 +84,15 @@ void depart(Thread& self, Departure why, Thread* successor);
 // stack and context to the worker.
 [[noreturn]] void depart_for_good(Worker& worker, Thread* successor);
 
-// Gives a thread its stack if it has none yet. False if there is none to be had.
-bool ensure_stack(Worker& worker, Thread& thread);
+// A thread gets its stack when it first runs. False if there is none to be had.
+bool give_stack(Worker& worker, Thread& thread);
+inline bool ensure_stack(Worker& worker, Thread& thread) {
+  return thread.stack || give_stack(worker, thread);
+}
 
 // On the carrier's stack: runs `thread` and its successors, until one of them switches back.
 void run_threads(Carrier& carrier, Thread& thread);
 
-// Makes `thread` the worker's running thread in every respect but the switch itself.
-void install(Worker& worker, Thread& thread);
 // Makes the OS thread a host thread again.
 void uninstall(hd_tls& tls);
 
@@ -83,6 +106,17 @@ inline void publish_stack_limit(Worker& worker, const Thread& thread) {
       thread.unmasked_interrupts() != 0) [[unlikely]] {
     __atomic_store_n(&worker.tls->stack_limit, UINTPTR_MAX, __ATOMIC_RELAXED);
   }
+}
+
+// Makes `thread` the worker's running thread in every respect but the switch itself.
+inline void install(Worker& worker, Thread& thread) {
+  thread.worker.store(&worker, std::memory_order_relaxed);
+  worker.current = &thread;
+  worker.switches.advance();
+  note_roots_changed(worker, thread);
+  worker.tls->thread = &thread.roots.head;
+  worker.tls->mutator = &worker.mutator->inlined;
+  publish_stack_limit(worker, thread);
 }
 
 }  // namespace heddle::sched

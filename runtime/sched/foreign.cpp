@@ -123,7 +123,7 @@ void* call(Thread& self, hd_entry function, void* argument, uint32_t flags) {
 
   void* result = nullptr;
   if ((flags & HD_FOREIGN_INTERRUPTIBLE) != 0) {
-    std::atomic_thread_fence(std::memory_order_seq_cst);  // Pairs with post_interrupt.
+    platform::full_fence();  // Pairs with post_interrupt.
     const InterruptibleCall listed(self);
     result = function(argument);
   } else {

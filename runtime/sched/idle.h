@@ -12,6 +12,7 @@
 
 #include <atomic>
 
+#include "platform/fence.h"
 #include "sched/worker.h"
 
 namespace heddle::sched {
@@ -30,11 +31,12 @@ void wake_worker(Worker& worker);
 
 // After a push to a run queue.
 inline void announce_work() {
-  std::atomic_thread_fence(std::memory_order_seq_cst);
+  platform::full_fence();
   if (idle_counts.idle.load() != 0 && idle_counts.searching.load() == 0) wake_any_worker();
 }
 
-// After a seq_cst store to a `next` slot.
+// After a store to a `next` slot. There is no fence, because nothing is lost if both sides miss:
+// this worker is awake and will run the thread, and if it is slow to, the monitor wakes another.
 inline void announce_handoff() {
   if (idle_counts.idle.load() != 0 && idle_counts.napping.load() == 0 &&
       idle_counts.searching.load() == 0) {

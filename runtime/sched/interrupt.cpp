@@ -8,7 +8,7 @@
 namespace heddle::sched {
 
 void post_interrupt(Thread& thread, hd_interrupts reasons, ThreadList& woken) {
-  thread.pending.fetch_or(reasons);  // seq_cst: see finish_parking and hd_interrupt_mask.
+  thread.pending.fetch_or(reasons);  // seq_cst: see park and hd_interrupt_mask.
   if ((reasons & ~thread.mask.load()) == 0) return;
   interrupt_wait_if_due(thread, woken);
   // A thread that is not running checks as it arrives. If it is arriving right now and both sides

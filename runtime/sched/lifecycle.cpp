@@ -58,9 +58,9 @@ Thread* claim_for_joiner(const Thread& self, Thread& target) {
     target.lock.unlock();
     return refusal;
   }
-  Thread* successor = claim_for_joiner(self, target);
   target.joiners.push_back(self.waiter);
   arm(self, reason);
+  Thread* successor = claim_for_joiner(self, target);
   target.lock.unlock();
   return park_listed(self, target.lock, deadline, successor);
 }
@@ -141,9 +141,8 @@ void end_running_thread(Thread& self, void* result) {
 
   // A joiner takes over the worker directly, unless an earlier wake-up is due to.
   Thread* successor = joiners.pop();
-  if (successor != nullptr &&
-      (successor->has(Thread::kHost | HD_THREAD_PINNED) || !may_skip_looking_around(worker) ||
-       worker.next.load(std::memory_order_relaxed) != nullptr)) {
+  if (successor != nullptr && (successor->has(kHasOwnQueue) || !may_skip_looking_around(worker) ||
+                               worker.next.load(std::memory_order_relaxed) != nullptr)) {
     ThreadList first;
     first.push(*std::exchange(successor, nullptr));
     hand_off(worker, first);
@@ -229,8 +228,7 @@ hd_thread_state hd_thread_get_state(hd_thread thread) {
   const LockedThread target(thread);
   if (!target || target->life.load() != Life::kLive) return HD_THREAD_ENDED;
   if (target->in_foreign_call.load()) return HD_THREAD_FOREIGN;
-  const bool waiting = WaitState{target->wait_state.load()}.phase() != WaitState::kRunning;
-  return waiting ? HD_THREAD_WAITING : HD_THREAD_RUNNABLE;
+  return is_waiting(*target) ? HD_THREAD_WAITING : HD_THREAD_RUNNABLE;
 }
 
 hd_status hd_thread_set_name(hd_thread thread, const char* name) {

@@ -90,6 +90,7 @@ class Monitor {
       mind_foreign_call(worker, now);
       mind_slice(worker, now, slice);
       mind_timers(worker, now);
+      if (worker.next.load() != nullptr) announce_handoff();
     }
     if (const auto errand = monitor_errand.load()) errand();
     mind_events(now);

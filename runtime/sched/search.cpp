@@ -13,6 +13,9 @@ constexpr unsigned kStealRounds = 4;
 // Between rounds, and how long a thread may sit in a busy worker's `next` slot.
 constexpr hd_time kStealPatience = 3 * platform::kMicrosecond;
 
+constexpr hd_time kWorthStealing = platform::kMicrosecond;
+constexpr hd_time kHoldBack = 100 * platform::kMicrosecond;
+
 hd_time slice() { return static_cast<hd_time>(settings.slice_us) * platform::kMicrosecond; }
 
 void spin_for(hd_time duration) {
@@ -101,7 +104,20 @@ Thread* steal_next(Worker& victim) {
              : nullptr;
 }
 
+// Moving a thread to another core costs its victim more than running a tiny one would. A thief
+// whose last haul was all that tiny stays away for a moment, still counting as a searcher.
+void hold_back_if_theft_did_not_pay(Worker& thief) {
+  const hd_time stole_at = std::exchange(thief.stole_at, 0);
+  if (stole_at == 0) return;
+  const hd_time now = platform::now();
+  if (now - stole_at > kWorthStealing * (thief.switches.read() - thief.switches_at_theft)) return;
+  thief.activity.store(Worker::kAway);
+  platform::Event().wait(std::min(now + kHoldBack, thief.timers.earliest()));
+  start_running(thief);
+}
+
 Thread* steal(Worker& thief) {
+  hold_back_if_theft_did_not_pay(thief);
   const std::span<Worker> victims = all_workers();
   for (unsigned round = 1; round <= kStealRounds && victims.size() > 1; ++round) {
     const size_t start = next_random(thief) % victims.size();
@@ -109,6 +125,8 @@ Thread* steal(Worker& thief) {
       Worker& victim = victims[(start + i) % victims.size()];
       if (&victim == &thief) continue;
       while (thief.queue.steal_from(victim.queue)) {
+        thief.stole_at = platform::now();
+        thief.switches_at_theft = thief.switches.read();
         if (Thread* thread = thief.queue.pop()) return thread;
       }
       if (Thread* thread = round == kStealRounds ? steal_next(victim) : nullptr) return thread;

@@ -78,7 +78,8 @@ struct alignas(64) Thread {
   std::atomic<bool> unclaimed{false};  // Not started, and whoever clears this may start it.
   std::atomic<bool> changed{false};    // On a list of threads whose roots may have changed.
   std::atomic<bool> in_foreign_call{false};
-  bool inside_wait = false;  // From arming a wait until that wait returns.
+  std::atomic<bool> parking{false};  // Waiting, but its registers are not saved yet.
+  bool inside_wait = false;          // From arming a wait until that wait returns.
   context::StackClass stack_class = 0;
   uint8_t home = 0;  // A pinned thread's worker.
 
@@ -120,6 +121,7 @@ static_assert(offsetof(Thread, roots.head) == 0, "hd_tls.thread points at the re
 class ThreadList {
  public:
   bool empty() const { return first_ == nullptr; }
+  Thread& front() const { return *first_; }
 
   void push(Thread& thread) {
     thread.next_ready = nullptr;

@@ -1,6 +1,7 @@
 #include "sched/wait.h"
 
 #include "platform/fatal.h"
+#include "platform/fence.h"
 #include "sched/current.h"
 #include "sched/dispatch.h"
 #include "sched/monitor.h"
@@ -10,14 +11,21 @@ namespace heddle::sched {
 namespace {
 
 // A host thread sleeps on its event, which stands in for a run queue: it is notified exactly once
-// for each wait that is ended by someone else while Parked.
+// for each wait that someone else ends.
 [[gnu::noinline]] void park_host_thread(Thread& self, hd_time deadline) {
   ThreadList woken;
-  finish_parking(self, woken);
+  platform::full_fence();  // As in park.
+  interrupt_wait_if_due(self, woken);
   if (!woken.empty()) return;
   const PauseAllowance allowance;
   platform::Event& wakeup = self.extras->host_wakeup;
   if (!wakeup.wait(deadline) && !end_wait(self, HD_TIMED_OUT, woken)) wakeup.wait();
+}
+
+[[gnu::noinline]] void interrupt_own_wait(Thread& self) {
+  ThreadList woken;
+  interrupt_wait_if_due(self, woken);
+  enqueue(self.running_worker(), woken);
 }
 
 hd_status status_of_last_wait(const Thread& self) {
@@ -44,6 +52,11 @@ hd_status park(Thread& self, hd_time deadline, Thread* successor) {
     }
     Worker& worker = self.running_worker();
     if (successor == nullptr) successor = pick_quickly(worker);
+    // The wait is armed, then the interrupts are read. post_interrupt is the mirror image, so with
+    // a fence on each side at least one sees the other. Taking a successor was an atomic update.
+    successor != nullptr ? platform::fence_after_atomic_update() : platform::full_fence();
+    if (self.unmasked_interrupts() != 0) [[unlikely]]
+      interrupt_own_wait(self);
     if (deadline != HD_FOREVER) {
       worker.timers.set(self.timer, deadline);
       if (successor != nullptr) tell_monitor_of_timer(deadline);

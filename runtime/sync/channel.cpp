@@ -112,7 +112,7 @@ class Channel {
   }
 
   // Releases the lock if it succeeds.
-  bool hand_to_receiver(const Thread& self, void* value) {
+  [[gnu::always_inline]] bool hand_to_receiver(const Thread& self, void* value) {
     ThreadList woken;
     Thread* receiver = wake_first(receivers_, HD_OK, woken);
     if (receiver == nullptr) return false;

@@ -17,8 +17,7 @@ bool worth_spinning(const Thread& self, const Thread& owner) {
   if (self.has(Thread::kHost) || sched::usable_cpus == 1) return false;
   const sched::Worker& worker = self.running_worker();
   return owner.worker.load(std::memory_order_relaxed) != &worker && !worker.has_local_work() &&
-         sched::WaitState{owner.wait_state.load(std::memory_order_relaxed)}.phase() ==
-             sched::WaitState::kRunning;
+         !is_waiting(owner);
 }
 
 }  // namespace
