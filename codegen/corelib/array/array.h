@@ -99,8 +99,8 @@ inline Value array_read(Array* array, size_t index) {
 
 // Calls `visit(Value)` on each element. It polls, and sees changes made meanwhile, as `each` does.
 template <class Visit>
-void array_each(Array* array, const Visit& visit) {
-  for (size_t index = 0;; ++index) {
+void array_each(Array* array, const Visit& visit, size_t start = 0) {
+  for (size_t index = start;; ++index) {
     const Value element = array_read(array, index);
     if (element.is_undef()) return;
     visit(element);

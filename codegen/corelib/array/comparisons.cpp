@@ -73,7 +73,8 @@ uint64_t array_hash(Array* array) {
 }
 
 bool array_includes(Array* array, Value value) {
-  for (size_t index = 0;; ++index, poll()) {
+  const auto differs = [&](int64_t number) { return fixnum(number) != value; };
+  for (size_t index = value.is_fixnum() ? scan_fixnums(array, differs) : 0;; ++index, poll()) {
     const Value element = array_read(array, index);
     if (element.is_undef()) return false;
     if (same_value(element, value)) return true;

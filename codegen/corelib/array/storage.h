@@ -1,6 +1,8 @@
 // Operations on an Array's storage that only the collection classes need.
 #pragma once
 
+#include <algorithm>
+
 #include "corelib/array/array.h"
 
 namespace rb {
@@ -22,6 +24,21 @@ inline void array_append(Array* array, Value value) {
 
 // The slots of such an array, for rearranging in place. Stores still need the barrier.
 inline Value* unshared_slots(Array* array) { return const_cast<Value*>(array->elements().values); }
+
+// Passes the leading fixnums to `visit(int64_t)`, which must reach no safepoint, until it returns
+// false, and says how many it accepted. It is the tight loop in front of a general one.
+template <class Visit>
+size_t scan_fixnums(const Array* array, const Visit& visit) {
+  constexpr size_t kPollSpan = 1 << 14;
+  const Args elements = array->elements();
+  for (size_t index = 0; index < elements.size(); poll()) {
+    for (const size_t stop = std::min(index + kPollSpan, elements.size()); index < stop; ++index) {
+      const Value element = load(elements.values[index]);
+      if (!element.is_fixnum() || !visit(element.as_fixnum())) return index;
+    }
+  }
+  return elements.size();
+}
 
 // Replaces all the elements. `values` must not lie in the array.
 inline void array_assign(Array* array, Args values) {

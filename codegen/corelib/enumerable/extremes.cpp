@@ -60,14 +60,20 @@ Value by_comparison(Self self, Optional count, Block block) {
   return extremes<Direction>(self, count, block, kItself);
 }
 
-// Array#min and #max, whose errors name the two elements the other way round.
+// Array#min and #max.
 template <int Direction>
 Value array_extreme(Array* self, Optional count, Block block) {
   if (count.present() || block) return by_comparison<Direction>(self, count, block);
-  Value best = kUndef;
-  array_each(self, [&](Value element) {
-    if (best.is_undef() || Direction * order_of(best, element) > 0) best = element;
+  int64_t number = Direction == kLeast ? kFixnumMax : kFixnumMin;
+  const size_t scanned = scan_fixnums(self, [&](int64_t next) {
+    number = Direction == kLeast ? std::min(number, next) : std::max(number, next);
+    return true;
   });
+  Value best = scanned > 0 ? fixnum(number) : kUndef;
+  const auto consider = [&](Value element) {
+    if (best.is_undef() || Direction * order_of(element, best) < 0) best = element;
+  };
+  array_each(self, consider, scanned);
   return best.is_undef() ? kNil : best;
 }
 

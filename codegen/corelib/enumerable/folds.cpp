@@ -68,8 +68,7 @@ class Summation {
   double error_ = 0;
 };
 
-template <class Self>
-Value sum(Self self, Optional initial, Block block) {
+Value sum(Value self, Optional initial, Block block) {
   const Value start = initial.value_or(fixnum(0));
   if (!block && is<Range>(self) && is_integer(start)) {
     const Value total = range_integer_sum(as<Range>(self));
@@ -77,6 +76,23 @@ Value sum(Self self, Optional initial, Block block) {
   }
   Summation summation(start);
   each_element(self, [&](Value element) { summation.add(block ? block(element) : element); });
+  return summation.result();
+}
+
+Value array_sum(Array* self, Optional initial, Block block) {
+  Value start = initial.value_or(fixnum(0));
+  size_t scanned = 0;
+  if (!block && start.is_fixnum()) {
+    __int128_t total = start.as_fixnum();
+    scanned = scan_fixnums(self, [&](int64_t term) {
+      total += term;
+      return true;
+    });
+    start = integer_from_wide(total);
+  }
+  Summation summation(start);
+  array_each(
+      self, [&](Value element) { summation.add(block ? block(element) : element); }, scanned);
   return summation.result();
 }
 
@@ -128,8 +144,8 @@ Hash* array_to_h(Array* self, Block block) {
 
 void define_enumerable_folds() {
   def(mEnumerable, {"inject", "reduce"}, inject);
-  def(mEnumerable, "sum", sum<Value>);
-  def(cArray, "sum", sum<Array*>);
+  def(mEnumerable, "sum", sum);
+  def(cArray, "sum", array_sum);
   def(mEnumerable, "tally", tally);
   def_iterator<receiver_size>(mEnumerable, "group_by", group_by);
   def(mEnumerable, "to_h", to_h);

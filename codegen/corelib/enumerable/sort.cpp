@@ -40,47 +40,31 @@ Array* elements_of(const Keyed<Key>* items, size_t count) {
 }
 
 // `spare` has room for half of the items.
-template <class Item, class InOrder>
-void merge_sort(Item* items, size_t count, Item* spare, const InOrder& in_order) {
+void merge_sort(Keyed<Value>* items, size_t count, Keyed<Value>* spare, Block block) {
   if (count <= 1) return;
   const size_t half = count / 2;
-  merge_sort(items, half, spare, in_order);
-  merge_sort(items + half, count - half, spare, in_order);
-  const Item* left = spare;
-  const Item* left_end = std::copy_n(items, half, spare);
-  const Item* right = items + half;
-  Item* out = items;
+  merge_sort(items, half, spare, block);
+  merge_sort(items + half, count - half, spare, block);
+  const Keyed<Value>* left = spare;
+  const Keyed<Value>* left_end = std::copy_n(items, half, spare);
+  const Keyed<Value>* right = items + half;
+  Keyed<Value>* out = items;
   while (left != left_end && right != items + count) {
-    *out++ = in_order(*left, *right) ? *left++ : *right++;
+    *out++ = order_of(left->key, right->key, block) <= 0 ? *left++ : *right++;
     if (count > kPollSpan) poll();
   }
   std::copy(left, left_end, out);
 }
 
-template <class Compare>
-Array* merge_sorted(Array* elements, Array* keys, const Compare& compare) {
+Array* sorted_by_comparison(Array* elements, Array* keys, Block block) {
   const size_t count = elements->size();
   auto* items = allocate_scratch<Keyed<Value>>(count + count / 2);
   for (size_t i = 0; i < count; ++i) items[i] = {array_at(keys, i), array_at(elements, i)};
-  merge_sort(items, count, items + count, [&](const Keyed<Value>& left, const Keyed<Value>& right) {
-    return compare(left.key, right.key) <= 0;
-  });
+  merge_sort(items, count, items + count, block);
   Array* result = elements_of(items, count);
   hd_keep_alive(elements);
   hd_keep_alive(keys);
   return result;
-}
-
-Array* sorted_by_comparison(Array* elements, Array* keys, Block block) {
-  const Args all = keys->elements();
-  const auto is_plain_string = [](Value key) { return class_of(key) == cString; };
-  if (!block && operators_are_builtin() && std::all_of(all.begin(), all.end(), is_plain_string)) {
-    return merge_sorted(elements, keys, [](Value left, Value right) {
-      return string_compare(as<String>(left), as<String>(right));
-    });
-  }
-  return merge_sorted(elements, keys,
-                      [&](Value left, Value right) { return order_of(left, right, block); });
 }
 
 constexpr uint64_t kSignBit = uint64_t{1} << 63;
@@ -92,13 +76,31 @@ uint64_t rank_of(Value number) {
   return (bits & kSignBit) != 0 ? ~bits : bits | kSignBit;
 }
 
+// The kinds of key that a word can rank, among others of their kind.
+enum class Kind { kOther, kFixnum, kFlonum, kString };
+
+Kind kind_of(Value key) {
+  if (key.is_fixnum()) return Kind::kFixnum;
+  if (key.is_flonum()) return std::isnan(key.as_flonum()) ? Kind::kOther : Kind::kFlonum;
+  return class_of(key) == cString ? Kind::kString : Kind::kOther;
+}
+
+// The first eight bytes, so strings that differ may have the same rank.
+uint64_t rank_of(const String* string) {
+  const std::string_view bytes = string->view();
+  uint64_t rank = 0;
+  for (size_t i = 0; i < sizeof(rank); ++i) {
+    rank = rank << 8 | (i < bytes.size() ? static_cast<uint8_t>(bytes[i]) : 0);
+  }
+  return rank;
+}
+
 // Null unless the keys are all fixnums, or all flonums other than NaN.
 Ranked* rank_numbers(Array* elements, Array* keys) {
   const Args all = keys->elements();
-  const auto is_fixnum = [](Value key) { return key.is_fixnum(); };
-  const auto is_ordered = [](Value key) { return key.is_flonum() && !std::isnan(key.as_flonum()); };
-  if (!operators_are_builtin() || !(std::all_of(all.begin(), all.end(), is_fixnum) ||
-                                    std::all_of(all.begin(), all.end(), is_ordered))) {
+  const Kind kind = kind_of(array_at(keys, 0));
+  if (kind == Kind::kOther || kind == Kind::kString || !operators_are_builtin() ||
+      !std::all_of(all.begin(), all.end(), [&](Value key) { return kind_of(key) == kind; })) {
     return nullptr;
   }
   auto* items = allocate_scratch<Ranked>(all.size());
@@ -147,6 +149,70 @@ void radix_sort(Ranked* items, size_t count, Ranked* spare) {
   }
 }
 
+// For strings, and for arrays that begin with numbers or strings: a radix sort on how the keys
+// begin leaves only those that begin alike to be compared. It gives what the merge sort alone
+// would.
+Array* sorted_by_beginnings(Array* elements, Array* keys) {
+  const size_t count = elements->size();
+  if (count <= 2 * kShortRun || !operators_are_builtin()) {
+    return sorted_by_comparison(elements, keys, {});
+  }
+  const bool nested = class_of(array_at(keys, 0)) == cArray;
+  const auto beginning = [&](size_t index) {
+    const Value key = array_at(keys, index);
+    if (!nested) return key;
+    return class_of(key) == cArray ? array_at(as<Array>(key), 0) : kNil;
+  };
+  const Kind kind = kind_of(beginning(0));
+  auto* items = allocate_scratch<Ranked>(2 * count);
+  for (size_t i = 0; i < count; ++i) {
+    const Value first = beginning(i);
+    if (kind == Kind::kOther || kind_of(first) != kind)
+      return sorted_by_comparison(elements, keys, {});
+    items[i] = {kind == Kind::kString ? rank_of(as<String>(first)) : rank_of(first), fixnum(i)};
+  }
+  radix_sort(items, count, items + count);
+
+  auto* run = allocate_scratch<Keyed<Value>>(count + count / 2);
+  Array* result = new_array(count);
+  for (size_t next = 0; next < count; poll()) {
+    size_t length = 0;
+    for (const uint64_t rank = items[next].key; next < count && items[next].key == rank; ++next) {
+      const int64_t index = items[next].element.as_fixnum();
+      run[length++] = {array_at(keys, index), array_at(elements, index)};
+    }
+    merge_sort(run, length, run + length, {});
+    for (size_t i = 0; i < length; ++i) array_append(result, run[i].element);
+  }
+  hd_keep_alive(elements);
+  hd_keep_alive(keys);
+  return result;
+}
+
+// Makes the swaps that Hoare's partition would, a block from each end at a time. Noting the
+// misplaced items first avoids a branch on each comparison.
+void partition_blocks(Ranked*& low, Ranked*& high, uint64_t pivot) {
+  constexpr int kBlock = 16;
+  while (high - low >= 2 * kBlock) {
+    uint8_t from_low[kBlock + 1];
+    uint8_t from_high[kBlock + 1];
+    size_t low_count = 0;
+    size_t high_count = 0;
+    for (int offset = 0; offset < kBlock; ++offset) {
+      from_low[low_count] = offset;
+      low_count += low[offset].key >= pivot ? 1 : 0;
+      from_high[high_count] = offset;
+      high_count += high[-offset].key <= pivot ? 1 : 0;
+    }
+    from_low[low_count] = kBlock;
+    from_high[high_count] = kBlock;
+    const size_t swaps = std::min(low_count, high_count);
+    for (size_t i = 0; i < swaps; ++i) std::swap(low[from_low[i]], high[-from_high[i]]);
+    low += from_low[swaps];
+    high -= from_high[swaps];
+  }
+}
+
 uint64_t median(uint64_t a, uint64_t b, uint64_t c) {
   return std::max(std::min(a, b), std::min(std::max(a, b), c));
 }
@@ -163,6 +229,7 @@ void introsort(Ranked* begin, Ranked* end, int depth) {
   const uint64_t pivot = median(begin->key, begin[count / 2].key, end[-1].key);
   Ranked* low = begin;
   Ranked* high = end - 1;
+  partition_blocks(low, high, pivot);
   while (low <= high) {
     while (low->key < pivot) ++low;
     while (pivot < high->key) --high;
@@ -175,8 +242,9 @@ void introsort(Ranked* begin, Ranked* end, int depth) {
 }  // namespace
 
 Array* sorted(Array* elements, Block block) {
-  Ranked* items = block ? nullptr : rank_numbers(elements, elements);
-  if (items == nullptr) return sorted_by_comparison(elements, elements, block);
+  if (block) return sorted_by_comparison(elements, elements, block);
+  Ranked* items = rank_numbers(elements, elements);
+  if (items == nullptr) return sorted_by_beginnings(elements, elements);
   const size_t count = elements->size();
   radix_sort(items, count, count > 2 * kShortRun ? allocate_scratch<Ranked>(count) : nullptr);
   return elements_of(items, count);
@@ -184,7 +252,7 @@ Array* sorted(Array* elements, Block block) {
 
 Array* sorted_by_keys(Array* elements, Array* keys) {
   Ranked* items = rank_numbers(elements, keys);
-  if (items == nullptr) return sorted_by_comparison(elements, keys, {});
+  if (items == nullptr) return sorted_by_beginnings(elements, keys);
   const size_t count = elements->size();
   if (!std::is_sorted(items, items + count, ranks_before)) {
     introsort(items, items + count, 2 * static_cast<int>(std::bit_width(count) - 1));

@@ -31,8 +31,10 @@ inline Value yield_spread(Block block, Element element) {
 
 // Gives the block one value, as `select` does, unless it is a lambda that needs them apart.
 inline Value yield_packed(Block block, Element element) {
-  if (element.count != 1 && block && block.proc->is_lambda && proc_arity(block.proc) != 1) {
-    return yield_spread(block, element);
+  if (element.count != 1 && block && block.proc->is_lambda) {
+    const int arity = proc_arity(block.proc);
+    const int required = arity < 0 ? -arity - 1 : arity;
+    if (required != 1) return yield_spread(block, element);
   }
   return block(element.value);
 }

@@ -5,6 +5,7 @@
 #include "corelib/hash/keys.h"
 #include "corelib/hash/methods.h"
 #include "corelib/kernel/boot.h"
+#include "corelib/kernel/program.h"
 #include "corelib/string/builder.h"
 
 namespace rb {
@@ -351,6 +352,7 @@ void init_set() {
   cSet = define_class<Set>("Set", cObject, nullptr,
                            [](Class* klass) -> Value { return allocate_set(klass, new_hash()); });
   include_module(cSet, mEnumerable);
+  define_feature("set");
   def_singleton(cSet, "[]", [](Value klass, Args members) {
     Set* set = allocate_set(as<Class>(klass), new_hash(members.size()));
     for (const Value member : members) add(set, member);
