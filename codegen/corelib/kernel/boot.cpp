@@ -44,6 +44,7 @@ void boot() {
   init_set();
   init_thread();
   init_memory();
+  init_io();
   init_process();
 }
 

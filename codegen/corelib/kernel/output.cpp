@@ -1,6 +1,4 @@
 // Kernel's printing methods. Each call makes one `write`, so threads do not interleave in it.
-#include <unistd.h>
-
 #include "corelib/array/array.h"
 #include "corelib/hash/hash.h"
 #include "corelib/kernel/kernel.h"
@@ -52,17 +50,6 @@ Value kernel_p(Value, Args args) {
   return args.size() == 1 ? args[0] : array_from(args);
 }
 
-Value kernel_putc(Value, Value character) {
-  TextBuffer text;
-  if (is<String>(character)) {
-    text << to_s(send(character, "chr"_sym))->view();
-  } else {
-    text << static_cast<char>(to_int64(character));
-  }
-  write_to(stdout_global->get(), text);
-  return character;
-}
-
 // The hidden variable of Warning that says whether a category is on.
 Value category_switch(Value category) {
   if (!category.is_symbol()) raise_wrong_type(category, "Symbol");
@@ -105,22 +92,6 @@ void set_output(Global* global, Value output) {
   store(global, global->value, output);
 }
 
-// What $stdout and $stderr are until corelib/io has started.
-Value descriptor_output(int descriptor) {
-  const Value output = allocate_plain(cObject);
-  ivar_set(output, "descriptor"_sym, fixnum(descriptor));
-  Class* klass = singleton_class_of(output);
-  def(klass, "write", [](Value self, Value text) {
-    const std::string_view bytes = to_s(text)->view();
-    return write(static_cast<int>(ivar_get(self, "descriptor"_sym).as_fixnum()), bytes.data(),
-                 bytes.size());
-  });
-  def(klass, "puts", puts_to);
-  def(klass, "print", print_to);
-  def(klass, {"flush", "sync="}, [](Value self, Args) { return self; });
-  return output;
-}
-
 void init_warning() {
   mWarning = define_module("Warning");
   include_module(singleton_class_of(mWarning), mWarning);
@@ -155,16 +126,27 @@ void print_to(Value output, Args args) {
   write_to(output, text);
 }
 
+Value putc_to(Value output, Value character) {
+  TextBuffer text;
+  if (is<String>(character)) {
+    text << to_s(send(character, "chr"_sym))->view();
+  } else {
+    text << static_cast<char>(to_int64(character));
+  }
+  write_to(output, text);
+  return character;
+}
+
 void init_output() {
-  stdout_global = define_global("$stdout", descriptor_output(STDOUT_FILENO), nullptr, set_output);
-  stderr_global = define_global("$stderr", descriptor_output(STDERR_FILENO), nullptr, set_output);
+  stdout_global = define_global("$stdout", kNil, nullptr, set_output);
+  stderr_global = define_global("$stderr", kNil, nullptr, set_output);
   alias_global("$>"_sym, "$stdout"_sym);
 
   def_module_function(mKernel, "puts", kernel_puts);
   def_module_function(mKernel, "print",
                       [](Value, Args args) { print_to(stdout_global->get(), args); });
   def_module_function(mKernel, "p", kernel_p);
-  def_module_function(mKernel, "putc", kernel_putc);
+  def_module_function(mKernel, "putc", [](Value, Value character) { return putc_to(stdout_global->get(), character); });
   def(mKernel, "display", [](Value self, Optional output) {
     send(output.value_or(stdout_global->get()), "write"_sym, self);
   });

@@ -21,7 +21,7 @@ ProgramHooks program_hooks;
 namespace {
 
 // Only the pages that are touched cost memory.
-constexpr uint64_t kStackSize = uint64_t{1} << 20;
+constexpr uint64_t kStackSize = uint64_t{8} << 20;
 
 struct Program {
   Value (*top_level)(Value self);
@@ -64,23 +64,24 @@ int to_exit_status(Value status) {
 }
 
 // Nothing may stop the process from ending.
-void run_ignoring_errors(FunctionRef<void()> step) {
-  protect([&] {
+Outcome run_protected(FunctionRef<void()> step) {
+ return protect([&] {
     step();
     return kNil;
   });
 }
 
 void run_hook(void (*hook)()) {
-  if (hook != nullptr) run_ignoring_errors([&] { hook(); });
+  if (hook != nullptr) run_protected([&] { hook(); });
 }
 
 void report(Value error) {
-  const bool is_silent = is_a(error, eSystemExit) || real_class_of(error) == eSignalException;
+  const bool is_silent = is_a(error, eSystemExit) || real_class_of(error) == eSignalException ||
+ (is_a(error, eSystemCallError) && !ivar_get(error, "signo"_sym).is_nil());
   if (error.is_nil() || is_silent) return;
   // What the program printed comes first, where both streams lead to one place.
   run_hook(program_hooks.flush_streams);
-  run_ignoring_errors([&] { write_error(as<String>(error_report(error))->view()); });
+  run_protected([&] { write_error(as<String>(error_report(error))->view()); });
 }
 
 void kernel_abort(Value, Optional message) {
@@ -111,7 +112,7 @@ void kernel_abort(Value, Optional message) {
     const Value status = ivar_get(error, "status"_sym);
     _exit(status.is_fixnum() ? static_cast<int>(status.as_fixnum()) : EXIT_SUCCESS);
   }
-  const Value signal = is_a(error, eSignalException) ? ivar_get(error, "signo"_sym) : kNil;
+  const Value signal = ivar_get(error, "signo"_sym);
   if (signal.is_fixnum()) die_of_signal(static_cast<int>(signal.as_fixnum()));
   _exit(EXIT_FAILURE);
 }
@@ -157,14 +158,16 @@ void run_program(Value (*top_level)(Value self), int argc, const char* const* ar
 void finish_program(Value payload) {
   const Value uncaught = is_exception(payload) ? payload : kNil;
   Value last_error = uncaught;  // It decides the exit status.
-  while (Proc* block = take_exit_block()) {
+  const auto run_handler = [&](FunctionRef<void()> handler) {
     set_current_error(last_error);
-    const Outcome outcome = protect([&] { return call_proc(block, {}); });
+    const Outcome outcome = run_protected(handler);
     if (outcome.unwound && is_exception(outcome.value)) {
       last_error = outcome.value;
       report(last_error);
     }
-  }
+  };
+  if (program_hooks.run_exit_trap != nullptr) run_handler([] { program_hooks.run_exit_trap(); });
+  while (Proc* block = take_exit_block()) run_handler([&] { call_proc(block, {}); });
   set_current_error(kNil);
   run_hook(program_hooks.stop_other_threads);
   report(uncaught);

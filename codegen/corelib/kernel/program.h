@@ -17,6 +17,7 @@ namespace rb {
 // An area sets its hooks in its start-up function. Any may be null.
 struct ProgramHooks {
   void (*handle_interrupts)();   // A poll found an interrupt pending.
+  void (*run_exit_trap)();  // At exit, before the at_exit blocks, and treated like one.
   void (*stop_other_threads)();  // At exit, after the at_exit blocks.
   void (*run_finalizers)();      // After that.
   void (*flush_streams)();       // Last.
@@ -28,8 +29,9 @@ void define_feature(const char* name, void (*load)() = nullptr);
 // Returns whether this was the first time. Raises LoadError.
 bool require_feature(std::string_view name);
 
-// Kernel#puts and #print for any object with `write`, which they call once.
+// Kernel#puts, #print and #putc for any object with `write`, which they call once.
 void puts_to(Value output, Args args);
 void print_to(Value output, Args args);
+Value putc_to(Value output, Value character);
 
 }  // namespace rb

@@ -54,11 +54,11 @@ Value try_convert(Value value, Class* target, Value method) {
 
 Value to_int(Value value) {
   if (value.is_fixnum()) return value;
-  if (value.is_nil()) raise(eTypeError, "no implicit conversion from nil to integer");
   return convert(value, cInteger, "to_int"_sym);
 }
 
 int64_t to_int64_slow(Value value) {
+  if (value.is_nil()) raise(eTypeError, "no implicit conversion from nil to integer");
   if (is_float(value)) return float_to_int64(float_value(value));
   int64_t result = 0;
   if (!integer_to_int64(to_int(value), &result)) {

@@ -1,0 +1,75 @@
+// IO: a buffered stream on a descriptor of the runtime.
+//
+// Invariants:
+//   I1. `input` and `output` are touched only under their own locks, which are never nested.
+//   I2. A lock is held while its thread waits for the descriptor, so a `write` is never interleaved
+//       with another. No Ruby code runs under one: it is released before an interrupt is handled.
+//   I3. Bytes leave `input` only when a read succeeds, so an interrupted read loses nothing.
+//   I4. Closing takes no lock. It wakes the lock's holder, and the others then fail in turn.
+#pragma once
+
+#include "corelib/io/byte_queue.h"
+#include "corelib/object/call.h"
+#include "heddle/io.h"
+#include "heddle/sync.h"
+
+namespace rb {
+
+struct String;
+
+struct IO : Object {
+  // 0 for a direction that is not open. They are the same, but for the two pipes of IO.popen.
+  hd_fd read_fd;
+  hd_fd write_fd;
+  hd_mutex read_lock;
+  hd_mutex write_lock;
+  ByteQueue input;
+  ByteQueue output;
+  IO* next_unflushed;  // The list of streams that may hold output; guarded by the model lock.
+  IO* previous_unflushed;
+  Value path;  // A String, or nil.
+  int64_t line_number;
+  int pid;                  // Of the child of IO.popen, or 0.
+  void (*on_close)(IO* io);  // Runs after the first `close`.
+  bool is_listed;           // Guarded by `write_lock`.
+  bool is_initialized;
+  bool is_sync;
+  bool is_binary;
+  bool is_terminal;
+  bool is_duplex;  // Reading and writing share no position, as in a socket.
+  bool is_shared;  // Other processes use it too, so it stays blocking.
+
+  bool is_closed() const { return load(read_fd) == 0 && load(write_fd) == 0; }
+};
+
+extern Class *cIO, *cFile;
+
+// Puts a descriptor under the runtime's care, or else closes it and raises.
+hd_fd adopt_descriptor(int number, uint32_t flags = 0);
+// Opens `io` on descriptors, either of which may be 0. They are closed with it, or once it has been
+// collected.
+void attach_descriptors(IO* io, hd_fd read_fd, hd_fd write_fd);
+IO* new_io(Class* klass, hd_fd read_fd, hd_fd write_fd);
+
+// By `to_io`. The first raises TypeError where the second gives null.
+IO* to_io(Value value);
+IO* try_to_io(Value value);
+
+// These raise IOError if the stream is closed, or not open in that direction.
+hd_fd descriptor_of(const IO* io);
+hd_fd readable_descriptor(const IO* io);
+hd_fd writable_descriptor(const IO* io);
+// IO#fileno
+int descriptor_number(const IO* io);
+// Flushes the stream and makes it blocking, for a child process. Returns its number.
+int share_with_child(IO* io);
+
+void io_write(IO* io, std::string_view bytes);
+void io_flush(IO* io);
+// Ignores the streams' errors.
+void flush_all_streams();
+// Everything up to the end of the input.
+String* io_read_all(IO* io);
+void io_close(IO* io);
+
+}  // namespace rb

@@ -1,0 +1,392 @@
+// The library "socket": TCP and Unix-domain streams.
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <climits>
+
+#include "corelib/array/array.h"
+#include "corelib/io/stream.h"
+#include "corelib/object/buffer.h"
+#include "corelib/string/string.h"
+#include "corelib/thread/wait.h"
+
+namespace rb {
+namespace {
+
+Class *cTCPSocket, *cUNIXSocket, *cSocket, *cAddrinfo, *eResolutionError;
+
+struct Address {
+  sockaddr_storage storage;
+  socklen_t length;
+
+  sockaddr* raw() { return reinterpret_cast<sockaddr*>(&storage); }
+  int family() const { return storage.ss_family; }
+};
+
+// What a name resolves to. Further addresses are never tried.
+struct Addresses {
+  static constexpr size_t kCapacity = 8;
+
+  Address list[kCapacity];
+  size_t count;
+
+  Address* begin() { return list; }
+  Address* end() { return list + count; }
+};
+
+struct AddressObject : HeapObject {
+  Address address;
+};
+
+Addresses resolve_address(Value host, Value port, bool is_listening) {
+  const char* name = host.is_nil() ? nullptr : string_cstr(to_str(host));
+  if (name != nullptr && name[0] == '\0') name = "0.0.0.0";
+  const char* service = port.is_fixnum() ? to_s_cstr(port) : port.is_nil() ? "0" : string_cstr(to_str(port));
+  const addrinfo hints = {.ai_flags = is_listening ? AI_PASSIVE : 0, .ai_socktype = SOCK_STREAM};
+  Addresses addresses = {};
+  int error = 0;
+  blocking_call([&] {
+    addrinfo* found = nullptr;
+    error = getaddrinfo(name, service, &hints, &found);
+    for (const addrinfo* each = found; each != nullptr && addresses.count < Addresses::kCapacity;
+         each = each->ai_next) {
+      Address& address = addresses.list[addresses.count++];
+      std::memcpy(&address.storage, each->ai_addr, each->ai_addrlen);
+      address.length = each->ai_addrlen;
+    }
+    if (found != nullptr) freeaddrinfo(found);
+    return 0;
+  });
+  if (error != 0) raise(eResolutionError, "getaddrinfo(3): %s", gai_strerror(error));
+  return addresses;
+}
+
+Addresses unix_address(const char* path) {
+  Addresses addresses = {.count = 1};
+  auto* address = reinterpret_cast<sockaddr_un*>(addresses.list[0].raw());
+  const size_t length = std::strlen(path);
+  if (length > sizeof(address->sun_path)) {
+    raise(eArgumentError, "too long unix socket path (%zu bytes given but %zu bytes max)", length,
+          sizeof(address->sun_path));
+  }
+  address->sun_family = AF_UNIX;
+  std::memcpy(address->sun_path, path, length);
+  addresses.list[0].length = sizeof(sockaddr_un);
+  return addresses;
+}
+
+IO* attach_socket(IO* io, hd_fd fd) {
+  attach_descriptors(io, fd, fd);
+  io->is_sync = io->is_binary = io->is_duplex = true;
+  return io;
+}
+
+IO* new_socket(Class* klass, hd_fd fd) {
+  return attach_socket(cast<IO>(allocate_instance(klass)), fd);
+}
+
+// Returns minus errno if it fails.
+int open_socket(int family) {
+  return static_cast<int>(opening_call([&] { return socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0); }));
+}
+
+const char* describe_call(const char* call, Value host, Value port) {
+  TextBuffer text;
+  text << call << " for " << inspect(host)->view() << " port " << to_s(port)->view();
+  return text.c_str();
+}
+
+// Returns errno, or 0.
+int connect_to_any(IO* io, Addresses addresses, hd_time deadline) {
+  int error = EADDRNOTAVAIL;
+  for (Address& address : addresses) {
+    const int number = open_socket(address.family());
+    if (number < 0) {
+      error = -number;
+      continue;
+    }
+    const hd_fd fd = adopt_descriptor(number);
+    IoResult result = HD_CLOSED;
+    const auto connect = [&] {
+      blocking_wait([&] {
+        result = hd_fd_connect(fd, address.raw(), address.length, deadline);
+        return result.status;
+      });
+      return kNil;
+    };
+    ensure(connect, [&] {
+      if (result.status != HD_OK) hd_fd_close(fd);
+    });
+    if (result.status == HD_OK) {
+      attach_socket(io, fd);
+      return 0;
+    }
+    error = result.status == HD_TIMED_OUT ? ETIMEDOUT : result.error;
+  }
+  return error;
+}
+
+// Returns errno, or 0.
+int listen_on_any(IO* io, Addresses addresses) {
+  int error = EADDRNOTAVAIL;
+  for (Address& address : addresses) {
+    const int number = open_socket(address.family());
+    if (number < 0) {
+      error = -number;
+      continue;
+    }
+    const int on = 1;
+    setsockopt(number, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
+    if (bind(number, address.raw(), address.length) == 0 && listen(number, SOMAXCONN) == 0) {
+      attach_socket(io, adopt_descriptor(number));
+      return 0;
+    }
+    error = HD_ERRNO;
+    close(number);
+  }
+  return error;
+}
+
+void initialize_tcp_socket(IO* self, Value host, Value port, Keywords options) {
+  const hd_time deadline = deadline_from_interval(options.get("connect_timeout"_sym));
+  const int error = connect_to_any(self, resolve_address(host, port, false), deadline);
+  if (error != 0) raise_errno(error, describe_call("connect(2)", host, port));
+}
+
+void initialize_tcp_server(IO* self, Value first, Optional second) {
+  const Value host = second.given() ? first : kNil;
+  const Value port = second.value_or(first);
+  const int error = listen_on_any(self, resolve_address(host, port, true));
+  if (error != 0) raise_errno(error, describe_call("bind(2)", host, port));
+}
+
+template <bool kListens>
+void initialize_unix(IO* self, Value given_path) {
+  const char* path = to_path(given_path);
+  const int error = kListens ? listen_on_any(self, unix_address(path))
+                             : connect_to_any(self, unix_address(path), HD_FOREVER);
+  if (error == 0) return;
+  TextBuffer call;
+  call << "connect(2) for " << path;
+  raise_errno(error, call.c_str());
+}
+
+// Null if the deadline passed.
+IO* accept_connection(IO* server, hd_time deadline) {
+  const hd_fd listener = descriptor_of(server);
+  hd_fd connection = 0;
+  if (!wait_for_stream(server, nullptr, deadline,
+                       [&] { return hd_fd_accept(listener, deadline, &connection); })) {
+    return nullptr;
+  }
+  return new_socket(is_a(server, cTCPSocket) ? cTCPSocket : cUNIXSocket, connection);
+}
+
+Value socket_pair(Class* self, Optional first, Optional second, Optional, Block block) {
+  // Socket.pair names the domain before the type.
+  const Value type = self == cSocket ? second.value_or(kNil) : first.value_or(kNil);
+  if (!type.is_nil() && type != "STREAM"_sym && type != "SOCK_STREAM"_sym &&
+      type != fixnum(SOCK_STREAM)) {
+    raise(eNotImplementedError, "only stream sockets are supported");
+  }
+  int ends[2];
+  const int64_t result =
+      opening_call([&] { return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends); });
+  if (result < 0) raise_errno(static_cast<int>(-result), "socketpair(2)");
+  IO* near = new_socket(self, adopt_descriptor(ends[0]));
+  IO* far = new_socket(self, adopt_descriptor(ends[1]));
+  if (!block) return array_of(near, far);
+  return ensure([&] { return block(array_of(near, far)); },
+                [&] {
+                  io_close(near);
+                  io_close(far);
+                });
+}
+
+template <bool kOfPeer>
+Address address_of(IO* io) {
+  Address address = {.length = sizeof(sockaddr_storage)};
+  call_on_descriptor(io, [&](int number) {
+    return (kOfPeer ? getpeername : getsockname)(number, address.raw(), &address.length);
+  });
+  return address;
+}
+
+Value numeric_host(Address address) {
+  char host[NI_MAXHOST] = "";
+  getnameinfo(address.raw(), address.length, host, sizeof(host), nullptr, 0, NI_NUMERICHOST);
+  return string_new(host);
+}
+
+// The port is at the same place for both IP families.
+int port_of(Address address) {
+  return ntohs(reinterpret_cast<sockaddr_in*>(address.raw())->sin_port);
+}
+
+Value unix_path(Address address) {
+  return string_new(reinterpret_cast<sockaddr_un*>(address.raw())->sun_path);
+}
+
+template <bool kOfPeer>
+Array* address_list(IO* self, Optional) {
+  const Address address = address_of<kOfPeer>(self);
+  if (address.family() == AF_UNIX) return array_of(string_new("AF_UNIX"), unix_path(address));
+  return array_of(string_new(address.family() == AF_INET6 ? "AF_INET6" : "AF_INET"),
+                  fixnum(port_of(address)), numeric_host(address), numeric_host(address));
+}
+
+template <bool kOfPeer>
+Value address_object(IO* self) {
+  const Address address = address_of<kOfPeer>(self);
+  auto* object = allocate<AddressObject>(cAddrinfo);
+  object->address = address;
+  return object;
+}
+
+// A number, or the name of a constant of Socket with or without one of the prefixes.
+int socket_constant(Value value, std::initializer_list<const char*> prefixes) {
+  if (value.is_fixnum()) return static_cast<int>(value.as_fixnum());
+  for (const char* prefix : prefixes) {
+    TextBuffer name;
+    name << prefix << symbol_name(to_symbol(value));
+    const Value constant = const_find(cSocket, intern(name.view()));
+    if (constant.is_fixnum()) return static_cast<int>(constant.as_fixnum());
+  }
+  raise(eResolutionError->superclass, "unknown socket constant: %s", to_s_cstr(value));
+}
+
+int64_t set_option(IO* self, Value given_level, Value given_name, Value given_value) {
+  const int level = socket_constant(given_level, {"", "SOL_", "IPPROTO_"});
+  const int name = socket_constant(given_name, {"", level == SOL_SOCKET ? "SO_" : "TCP_"});
+  const int number = given_value.is_fixnum() ? static_cast<int>(given_value.as_fixnum())
+                                             : int{given_value.truthy()};
+  const std::string_view bytes =
+      is<String>(given_value)
+          ? as<String>(given_value)->view()
+          : std::string_view(reinterpret_cast<const char*>(&number), sizeof(number));
+  return call_on_descriptor(
+      self, [&](int socket) { return setsockopt(socket, level, name, bytes.data(), bytes.size()); });
+}
+
+void close_half(IO* io, hd_fd& closing, const hd_fd& other, int how) {
+  io_flush(io);
+  // A peer that has gone already is no error.
+  call_on_descriptor(io, [&](int number) { return std::max(shutdown(number, how), 0); });
+  if (load(other) == 0) return io_close(io);
+  __atomic_store_n(&closing, 0, __ATOMIC_RELEASE);
+}
+
+void check_no_flags(Optional flags) {
+  if (flags.present() && to_int64(*flags) != 0) {
+    raise(eNotImplementedError, "flags for send and recv are not supported");
+  }
+}
+
+Value receive(IO* self, int64_t count, Optional flags, hd_time deadline, Keywords options) {
+  check_no_flags(flags);
+  if (count < 0) raise(eArgumentError, "negative string size (or size too big)");
+  String* bytes = io_read_some(self, count, deadline);
+  if (bytes == nullptr) return would_block(HD_READABLE, options, "recvfrom(2)");
+  return count > 0 && bytes->size() == 0 ? kNil : bytes;
+}
+
+void define_basic_socket(Class* basic) {
+  def(basic, "close_read",
+      [](IO* self) { close_half(self, self->read_fd, self->write_fd, SHUT_RD); });
+  def(basic, "close_write",
+      [](IO* self) { close_half(self, self->write_fd, self->read_fd, SHUT_WR); });
+  def(basic, "shutdown", [](IO* self, Optional given) {
+    const int how = socket_constant(given.value_or(fixnum(SHUT_RDWR)), {"", "SHUT_"});
+    io_flush(self);
+    return call_on_descriptor(self, [&](int number) { return shutdown(number, how); });
+  });
+  def(basic, "setsockopt", set_option);
+  def(basic, "send", [](IO* self, Value message, Optional flags) {
+    check_no_flags(flags);
+    const std::string_view bytes = to_str(message)->view();
+    io_write(self, bytes);
+    return bytes.size();
+  });
+  def(basic, "recv", [](IO* self, int64_t count, Optional flags) {
+    return receive(self, count, flags, HD_FOREVER, {});
+  });
+  def(basic, "recv_nonblock", [](IO* self, int64_t count, Optional flags, Keywords options) {
+    return receive(self, count, flags, HD_NO_WAIT, options);
+  });
+  def(basic, {"local_address", "connect_address"}, address_object<false>);
+  def(basic, "remote_address", address_object<true>);
+}
+
+void define_server(Class* server) {
+  def(server, "accept", [](IO* self) { return accept_connection(self, HD_FOREVER); });
+  def(server, "accept_nonblock", [](IO* self, Keywords options) -> Value {
+    IO* connection = accept_connection(self, HD_NO_WAIT);
+    return connection != nullptr ? connection : would_block(HD_READABLE, options, "accept(2)");
+  });
+  def(server, "listen", [](IO* self, int64_t backlog) {
+    return call_on_descriptor(self,
+                              [&](int number) { return listen(number, static_cast<int>(backlog)); });
+  });
+}
+
+void define_socket_class(Class* basic) {
+  static constexpr std::pair<const char*, int> kConstants[] = {
+      {"AF_INET", AF_INET},           {"AF_INET6", AF_INET6},         {"AF_UNIX", AF_UNIX},
+      {"SOCK_STREAM", SOCK_STREAM},   {"SOL_SOCKET", SOL_SOCKET},     {"SOMAXCONN", SOMAXCONN},
+      {"SO_REUSEADDR", SO_REUSEADDR}, {"SO_KEEPALIVE", SO_KEEPALIVE}, {"SO_LINGER", SO_LINGER},
+      {"SO_SNDBUF", SO_SNDBUF},       {"SO_RCVBUF", SO_RCVBUF},       {"IPPROTO_TCP", IPPROTO_TCP},
+      {"TCP_NODELAY", TCP_NODELAY},   {"SHUT_RD", SHUT_RD},           {"SHUT_WR", SHUT_WR},
+      {"SHUT_RDWR", SHUT_RDWR}};
+  cSocket = define_class("Socket", basic);
+  for (const auto& [name, number] : kConstants) define_const(cSocket, name, fixnum(number));
+  eResolutionError =
+      define_class("ResolutionError", define_class("SocketError", eStandardError), cSocket);
+  undef_method(singleton_class_of(cSocket), "new"_sym);
+  def_singleton(cSocket, {"pair", "socketpair"}, socket_pair);
+  def_singleton(cSocket, "tcp", [](Value, Value host, Value port, Keywords options, Block block) {
+    IO* io = allocate<IO>(cSocket);
+    initialize_tcp_socket(io, host, port, options);
+    return yield_and_close(io, block);
+  });
+  def_singleton(cSocket, "gethostname", [](Value) {
+    char name[HOST_NAME_MAX + 1] = "";
+    gethostname(name, HOST_NAME_MAX);
+    return string_new(name);
+  });
+}
+
+}  // namespace
+
+void load_sockets() {
+  Class* basic = define_class("BasicSocket", cIO);
+  define_basic_socket(basic);
+  define_socket_class(basic);
+
+  Class* ip_socket = define_class("IPSocket", basic);
+  cTCPSocket = define_class("TCPSocket", ip_socket);
+  def(cTCPSocket, "initialize", initialize_tcp_socket);
+  Class* tcp_server = define_class("TCPServer", cTCPSocket);
+  def(tcp_server, "initialize", initialize_tcp_server);
+  define_server(tcp_server);
+
+  cUNIXSocket = define_class("UNIXSocket", basic);
+  def(cUNIXSocket, "initialize", initialize_unix<false>);
+  def(cUNIXSocket, "path", [](IO* self) { return unix_path(address_of<false>(self)); });
+  def_singleton(cUNIXSocket, {"pair", "socketpair"}, socket_pair);
+  Class* unix_server = define_class("UNIXServer", cUNIXSocket);
+  def(unix_server, "initialize", initialize_unix<true>);
+  define_server(unix_server);
+
+  for (Class* klass : {ip_socket, cUNIXSocket}) {
+    def(klass, "addr", address_list<false>);
+    def(klass, "peeraddr", address_list<true>);
+  }
+  cAddrinfo = define_class<AddressObject>("Addrinfo", cObject, nullptr, nullptr);
+  def(cAddrinfo, "ip_address", [](AddressObject* self) { return numeric_host(self->address); });
+  def(cAddrinfo, "ip_port", [](AddressObject* self) { return port_of(self->address); });
+}
+
+}  // namespace rb

@@ -1,0 +1,316 @@
+// A stream's descriptors, waiting on them, and its output.
+#include "corelib/io/stream.h"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "corelib/object/model.h"
+#include "corelib/string/string.h"
+#include "corelib/thread/wait.h"
+#include "heddle/runtime.h"
+
+namespace rb {
+
+Class *cIO, *cFile;
+
+namespace {
+
+IO* first_unflushed;  // A root.
+
+// Nothing jumps over it, by I2, but an allocation may throw.
+class Unlocker {
+ public:
+  explicit Unlocker(hd_mutex* lock) : lock_(lock) {}
+  ~Unlocker() {
+    if (lock_ != nullptr) hd_mutex_unlock(lock_);
+  }
+  Unlocker(const Unlocker&) = delete;
+  Unlocker& operator=(const Unlocker&) = delete;
+
+ private:
+  hd_mutex* lock_;
+};
+
+// With the write lock held. The list keeps a stream alive until its output has gone out.
+void set_listed(IO* io, bool is_listed) {
+  if (io->is_listed == is_listed) return;
+  const ModelLock lock;
+  static bool is_rooted;
+  if (!std::exchange(is_rooted, true)) add_root(first_unflushed);
+  io->is_listed = is_listed;
+  IO* previous = io->previous_unflushed;
+  IO* next = is_listed ? first_unflushed : io->next_unflushed;
+  if (next != nullptr) store(next, next->previous_unflushed, is_listed ? io : previous);
+  if (previous != nullptr) {
+    store(previous, previous->next_unflushed, next);
+  } else {
+    first_unflushed = is_listed ? io : next;
+  }
+  store(io, io->next_unflushed, is_listed ? next : nullptr);
+  store(io, io->previous_unflushed, nullptr);
+}
+
+// With the write lock held.
+hd_status drain_output(IO* io, hd_fd fd, hd_time deadline) {
+  if (io->output.empty()) return HD_OK;
+  const std::string_view bytes = io->output.view();
+  size_t count = 0;
+  const hd_status status = hd_fd_write(fd, bytes.data(), bytes.size(), deadline, &count);
+  // What cannot be written now never will be.
+  const bool has_failed = status == HD_SYSTEM_ERROR || status == HD_CLOSED;
+  io->output.drop(has_failed ? bytes.size() : count);
+  return status;
+}
+
+void flush_and_unlist(IO* io) {
+  const hd_fd fd = load(io->write_fd);
+  wait_for_stream(io, &io->write_lock, HD_FOREVER, [&] {
+    const hd_status status = drain_output(io, fd, HD_FOREVER);
+    if (status == HD_OK) set_listed(io, false);
+    return status;
+  });
+}
+
+void close_when_collected(IO* io, hd_fd fd) {
+  const hd_finalizer close = [](void* data) { hd_fd_close(reinterpret_cast<uintptr_t>(data)); };
+  if (hd_finalizer_add(io, close, reinterpret_cast<void*>(fd)) != HD_OK) raise_no_memory();
+}
+
+void check_open(const IO* io) {
+  if (!io->is_initialized) raise(eIOError, "uninitialized stream");
+  if (io->is_closed()) raise(eIOError, "closed stream");
+}
+
+}  // namespace
+
+bool wait_for_stream(const IO* io, hd_mutex* lock, hd_time deadline,
+                     FunctionRef<hd_status()> attempt) {
+  IoResult result = HD_OK;
+  blocking_wait([&] {
+    result = lock != nullptr ? hd_mutex_lock(lock, deadline) : HD_OK;
+    if (result.status == HD_OK) {
+      const Unlocker unlocker(lock);
+      result = attempt();
+    }
+    return result.status;
+  });
+  if (result.status != HD_OK && result.status != HD_TIMED_OUT) raise_stream_error(io, result);
+  return result.status == HD_OK;
+}
+
+void raise_stream_error(const IO* io, IoResult result) {
+  if (result.status == HD_CLOSED) raise(eIOError, "stream closed in another thread");
+  if (result.status != HD_SYSTEM_ERROR) raise(eIOError, "%s", hd_status_text(result.status));
+  const Value path = io != nullptr ? load(io->path) : kNil;
+  const Value error = new_errno_error(result.error, path.is_nil() ? nullptr : to_s_cstr(path));
+  // Like other commands, a program ends quietly once nobody reads its output.
+  if (result.error == EPIPE && io != nullptr && io->is_shared) {
+    ivar_set(error, "signo"_sym, fixnum(SIGPIPE));
+  }
+  raise(error);
+}
+
+int64_t blocking_call(FunctionRef<int64_t()> call) {
+  int64_t result = 0;
+  const auto run = [&] {
+    result = call();
+    if (result < 0) result = -errno;
+  };
+  const hd_entry entry = [](void* function) -> void* {
+    (*static_cast<decltype(run)*>(function))();
+    return nullptr;
+  };
+  blocking_wait([&] {
+    hd_foreign_call(entry, const_cast<void*>(static_cast<const void*>(&run)),
+                    HD_FOREIGN_INTERRUPTIBLE);
+    return result == -EINTR ? HD_INTERRUPTED : HD_OK;
+  });
+  return result;
+}
+
+int64_t opening_call(FunctionRef<int64_t()> call) {
+  const int64_t result = blocking_call(call);
+  if (result != -EMFILE && result != -ENFILE) return result;
+  flush_all_streams();
+  hd_gc_collect(HD_COLLECT_MAJOR);
+  blocking_wait([] { return hd_finalizers_wait(HD_FOREVER); });
+  return blocking_call(call);
+}
+
+int64_t call_on_descriptor(const IO* io, FunctionRef<int64_t(int)> call) {
+  const hd_fd fd = descriptor_of(io);
+  int number = -1;
+  if (hd_fd_pin(fd, &number) != HD_OK) raise(eIOError, "closed stream");
+  int64_t result = 0;
+  ensure(
+      [&] {
+        result = blocking_call([&] { return call(number); });
+        return kNil;
+      },
+      [&] { hd_fd_unpin(fd); });
+  if (result < 0) {
+    const Value path = load(io->path);
+    raise_errno(static_cast<int>(-result), path.is_nil() ? nullptr : to_s_cstr(path));
+  }
+  return result;
+}
+
+int64_t check_path_call(int64_t result, const char* function, const char* path) {
+  if (result >= 0) return result;
+  TextBuffer detail;
+  detail << "@ " << function << " - " << path;
+  raise_errno(static_cast<int>(-result), detail.c_str());
+}
+
+hd_fd adopt_descriptor(int number, uint32_t flags) {
+  hd_fd fd = 0;
+  const IoResult result = hd_fd_adopt(number, flags, &fd);
+  if (result.status == HD_OK) return fd;
+  close(number);
+  raise_stream_error(nullptr, result);
+}
+
+void attach_descriptors(IO* io, hd_fd read_fd, hd_fd write_fd) {
+  __atomic_store_n(&io->read_fd, read_fd, __ATOMIC_RELEASE);
+  __atomic_store_n(&io->write_fd, write_fd, __ATOMIC_RELEASE);
+  io->is_initialized = true;
+  if (read_fd != 0) close_when_collected(io, read_fd);
+  if (write_fd != 0 && write_fd != read_fd) {
+    close_when_collected(io, write_fd);
+    if (read_fd != 0) io->is_duplex = true;
+  }
+}
+
+IO* new_io(Class* klass, hd_fd read_fd, hd_fd write_fd) {
+  IO* io = cast<IO>(allocate_instance(klass));
+  attach_descriptors(io, read_fd, write_fd);
+  return io;
+}
+
+IO* to_io(Value value) { return as<IO>(convert(value, cIO, "to_io"_sym)); }
+
+IO* try_to_io(Value value) { return as<IO>(try_convert(value, cIO, "to_io"_sym)); }
+
+hd_fd descriptor_of(const IO* io) {
+  const hd_fd fd = load(io->read_fd);
+  return fd != 0 ? fd : writable_descriptor(io);
+}
+
+hd_fd readable_descriptor(const IO* io) {
+  if (const hd_fd fd = load(io->read_fd)) return fd;
+  check_open(io);
+  raise(eIOError, "not opened for reading");
+}
+
+hd_fd writable_descriptor(const IO* io) {
+  if (const hd_fd fd = load(io->write_fd)) return fd;
+  check_open(io);
+  raise(eIOError, "not opened for writing");
+}
+
+int descriptor_number(const IO* io) {
+  const hd_fd fd = descriptor_of(io);
+  int number = -1;
+  if (hd_fd_pin(fd, &number) != HD_OK) raise(eIOError, "closed stream");
+  hd_fd_unpin(fd);
+  return number;
+}
+
+int share_with_child(IO* io) {
+  io_flush(io);
+  discard_read_ahead(io);
+  const IoResult result = hd_fd_share(descriptor_of(io));
+  if (result.status != HD_OK) raise_stream_error(io, result);
+  return descriptor_number(io);
+}
+
+void io_write(IO* io, std::string_view bytes) {
+  const hd_fd fd = writable_descriptor(io);
+  if (bytes.empty()) return;
+  discard_read_ahead(io);
+  const bool is_buffered = !io->is_sync && !io->is_terminal && bytes.size() < ByteQueue::kUsualSize;
+  wait_for_stream(io, &io->write_lock, HD_FOREVER, [&] {
+    if (!is_buffered || io->output.size() + bytes.size() > ByteQueue::kUsualSize) {
+      if (const hd_status status = drain_output(io, fd, HD_FOREVER); status != HD_OK) return status;
+    }
+    if (is_buffered) {
+      if (load(io->write_fd) != fd) return HD_CLOSED;
+      set_listed(io, true);
+      io->output.push(io, bytes);
+      return HD_OK;
+    }
+    size_t count = 0;
+    const hd_status status = hd_fd_write(fd, bytes.data(), bytes.size(), HD_FOREVER, &count);
+    bytes.remove_prefix(count);
+    return status;
+  });
+}
+
+int64_t io_write_some(IO* io, std::string_view bytes) {
+  const hd_fd fd = writable_descriptor(io);
+  io_flush(io);
+  size_t count = 0;
+  const bool is_whole = wait_for_stream(io, &io->write_lock, HD_NO_WAIT, [&] {
+    return hd_fd_write(fd, bytes.data(), bytes.size(), HD_NO_WAIT, &count);
+  });
+  return is_whole || count > 0 ? static_cast<int64_t>(count) : -1;
+}
+
+void io_flush(IO* io) {
+  check_open(io);
+  // Only a listed stream has output. One that is not may have a writer waiting with the lock.
+  if (!load(io->is_listed)) return;
+  const hd_fd fd = load(io->write_fd);
+  wait_for_stream(io, &io->write_lock, HD_FOREVER,
+                  [&] { return drain_output(io, fd, HD_FOREVER); });
+}
+
+void flush_all_streams() {
+  ValueBuffer streams;
+  {
+    const ModelLock lock;
+    for (IO* io = first_unflushed; io != nullptr; io = io->next_unflushed) streams.push(io);
+  }
+  for (const Value io : streams) {
+    const Outcome outcome = protect([&] {
+      flush_and_unlist(as<IO>(io));
+      return kNil;
+    });
+    if (outcome.unwound && !is_a(outcome.value, eSystemCallError) &&
+        !is_a(outcome.value, eIOError)) {
+      unwind(outcome.value);
+    }
+  }
+}
+
+void io_close(IO* io) {
+  if (io->is_closed()) return;
+  const auto close_descriptors = [&] {
+    const hd_fd read_fd = __atomic_exchange_n(&io->read_fd, 0, __ATOMIC_ACQ_REL);
+    const hd_fd write_fd = __atomic_exchange_n(&io->write_fd, 0, __ATOMIC_ACQ_REL);
+    if (read_fd != 0) hd_fd_close(read_fd);
+    if (write_fd != 0 && write_fd != read_fd) hd_fd_close(write_fd);
+    if (load(io->is_listed)) {
+      // The flush failed, or was overtaken by a write. Any waiter has been woken.
+      lock_uninterruptibly(&io->write_lock);
+      const Unlocker unlocker(&io->write_lock);
+      io->output.drop(io->output.size());
+      set_listed(io, false);
+    }
+    if (auto* on_close = __atomic_exchange_n(&io->on_close, nullptr, __ATOMIC_ACQ_REL)) on_close(io);
+  };
+  ensure(
+      [&] {
+        if (load(io->is_listed)) flush_and_unlist(io);
+        return kNil;
+      },
+      close_descriptors);
+}
+
+Value yield_and_close(Value io, Block block) {
+  if (!block) return io;
+  return ensure([&] { return block(io); }, [&] { send(io, "close"_sym); });
+}
+
+}  // namespace rb
