@@ -59,7 +59,7 @@ void* allocate_under_pressure(const hd_type& type, size_t size) {
 [[gnu::noinline]] void* allocate_slowly(hd_type& type, size_t size) {
   sched::current_mutator("hd_alloc");  // Refuses a host thread.
   if (__atomic_load_n(&type.first_cursor, __ATOMIC_RELAXED) == 0) assign_row(type);
-  hd_poll(nullptr);
+  sched::poll_in_runtime();
   if (pacer::stress_collection_due()) {
     collection::collect(collection::Cause::kStress);
   } else if (pacer::collection_due()) {

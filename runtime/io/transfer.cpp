@@ -44,7 +44,7 @@ hd_status perform(hd_fd fd, Direction direction, hd_time deadline, SystemCall ca
                   size_t& result) {
   const sched::Thread& self = sched::green_thread("I/O");
   for (;;) {
-    hd_poll(nullptr);  // A descriptor that is always ready must not keep a pause waiting.
+    sched::poll_in_runtime();  // A descriptor that is always ready must not keep a pause waiting.
     Pinned descriptor(fd);
     if (!descriptor) return HD_CLOSED;
     const uint32_t seen = descriptor->notices[direction].load();

@@ -54,7 +54,18 @@ void end_of_slice(Thread& self, Worker& worker) {
   }
 }
 
+void serve_requests(Thread& self) {
+  Worker& worker = self.running_worker();
+  if ((worker.requests.load() & Worker::kPause) != 0) stop_for_pause(self, worker);
+  if ((worker.requests.load() & Worker::kPreempt) != 0 && self.preemption_disabled == 0) {
+    end_of_slice(self, worker);
+  }
+}
+
 }  // namespace
+
+void poll_in_runtime() { serve_requests(*running_thread()); }
+
 }  // namespace heddle::sched
 
 using namespace heddle;
@@ -69,18 +80,14 @@ void hd_poll_slow(hd_poll_handler handler) {
   }
   const auto stack_pointer = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
   if (stack_pointer >= self->stack.limit()) self->stack_limit = self->stack.limit();
-  const bool preemptible = self->preemption_disabled == 0;
-
-  Worker& worker = self->running_worker();
-  if ((worker.requests.load() & Worker::kPause) != 0) stop_for_pause(*self, worker);
-  if ((worker.requests.load() & Worker::kPreempt) != 0 && preemptible) end_of_slice(*self, worker);
+  serve_requests(*self);
 
   // An interrupt that this poll cannot deliver must not keep every later one on the slow path. It
   // is offered again at the end of the slice. seq_cst, before the interrupts are read: one that is
   // posted after that read poisons the word after this store.
   __atomic_store_n(&self->running_worker().tls->stack_limit, self->stack_limit, __ATOMIC_SEQ_CST);
   if (stack_pointer < self->stack_limit) overflow(*self, handler);
-  if (handler != nullptr && preemptible && self->unmasked_interrupts() != 0) {
+  if (handler != nullptr && self->preemption_disabled == 0 && self->unmasked_interrupts() != 0) {
     const int saved_errno = HD_ERRNO;
     handler(HD_POLL_INTERRUPT);
     HD_ERRNO = saved_errno;

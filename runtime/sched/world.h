@@ -22,6 +22,10 @@ struct Mutator {
 // it is a fatal error that names the public function `caller`.
 Mutator& current_mutator(const char* caller);
 
+// A poll for the runtime's own loops. It stops for a pause and yields at the end of a slice, but
+// leaves interrupts and stack overflow to the program's next poll. Green threads only.
+void poll_in_runtime();
+
 // During a pause, or at shutdown.
 void for_each_mutator(FunctionRef<void(Mutator&)> visit);
 
