@@ -3,6 +3,7 @@
 #include "gc/collector.h"
 #include "gc/worker_heap.h"
 #include "heddle/gc.h"
+#include "platform/sanitizers.h"
 
 namespace heddle::gc {
 namespace {
@@ -18,6 +19,42 @@ void remember(const void* slot, const char* caller) {
 
 void move_word(void** to, void* const* from) {
   __atomic_store_n(to, __atomic_load_n(from, __ATOMIC_ACQUIRE), __ATOMIC_RELEASE);
+}
+
+constexpr size_t kGroupWords = 8;
+
+// Reads the whole group before it writes any of it. A vector access keeps each of its aligned words
+// whole, which memmove does not promise, but ThreadSanitizer cannot know that.
+void move_group(void** to, void* const* from) {
+#ifdef HEDDLE_THREAD_SANITIZER
+  void* words[kGroupWords];
+  for (size_t i = 0; i < kGroupWords; ++i) move_word(words + i, from + i);
+  for (size_t i = 0; i < kGroupWords; ++i) move_word(to + i, words + i);
+#else
+  typedef uintptr_t Pair __attribute__((vector_size(16), aligned(kWordSize), may_alias));
+  const auto* source = reinterpret_cast<const volatile Pair*>(from);
+  const Pair first = source[0], second = source[1], third = source[2], fourth = source[3];
+  std::atomic_thread_fence(std::memory_order_acq_rel);  // In place of move_word's orders.
+  auto* target = reinterpret_cast<volatile Pair*>(to);
+  target[0] = first;
+  target[1] = second;
+  target[2] = third;
+  target[3] = fourth;
+#endif
+}
+
+void move_words(void** to, void* const* from, size_t count) {
+  if (address_of(to) <= address_of(from)) {
+    size_t i = 0;
+    for (; i + kGroupWords <= count; i += kGroupWords) move_group(to + i, from + i);
+    for (; i < count; ++i) move_word(to + i, from + i);
+  } else {
+    size_t i = count;
+    for (; i >= kGroupWords; i -= kGroupWords) {
+      move_group(to + i - kGroupWords, from + i - kGroupWords);
+    }
+    while (i-- > 0) move_word(to + i, from + i);
+  }
 }
 
 }  // namespace
@@ -46,11 +83,7 @@ bool hd_store_compare_exchange(void* /*object*/, void** slot, void** expected, v
 
 void hd_store_range(void* /*object*/, void** slots, void* const* values, size_t count) {
   if (count == 0) return;
-  if (address_of(slots) <= address_of(values)) {
-    for (size_t i = 0; i < count; ++i) move_word(slots + i, values + i);
-  } else {
-    for (size_t i = count; i-- > 0;) move_word(slots + i, values + i);
-  }
+  move_words(slots, values, count);
   for (size_t i = 0; i < count; i += kCardSize / kWordSize) remember(slots + i, "hd_store_range");
   remember(slots + count - 1, "hd_store_range");
 }

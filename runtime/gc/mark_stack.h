@@ -37,7 +37,7 @@ class MarkStack {
   Gray* top() const { return top_; }
   void set_top(Gray* top) { top_ = top; }
 
-  void swap(MarkStack& other) {
+  void swap(MarkStack& other) noexcept {
     std::swap(bottom_, other.bottom_);
     std::swap(top_, other.top_);
     std::swap(limit_, other.limit_);
