@@ -23,7 +23,7 @@ class JumpChecker {
     Allowed inside;
     switch (scope.type) {
       case Scope::Type::File: break;
-      case Scope::Type::Class: inside.method_exit = outside.yield; break;
+      case Scope::Type::Class: inside.method_exit = false; break;
       case Scope::Type::Method: inside.yield = true; break;
       case Scope::Type::Block: inside = {.loop_exit = true, .yield = outside.yield}; break;
     }

@@ -49,9 +49,13 @@ bool is_keyword(std::string_view word) {
   return std::binary_search(std::begin(kKeywords), std::end(kKeywords), word);
 }
 
+bool is_numbered_parameter(std::string_view word) {
+  return word.size() == 2 && word[0] == '_' && word[1] >= '1' && word[1] <= '9';
+}
+
 bool is_local_name(std::string_view word) {
-  return !word.empty() && starts_name(word.front()) && !is_upper(word.front()) &&
-         std::all_of(word.begin(), word.end(), continues_name);
+  return !word.empty() && !is_numbered_parameter(word) && starts_name(word.front()) &&
+         !is_upper(word.front()) && std::all_of(word.begin(), word.end(), continues_name);
 }
 
 Lexer::Lexer(const Source& source) : source_(source), text_(source.text()), line_starts_{0} {

@@ -51,6 +51,8 @@ inline bool continues_name(char c) { return starts_name(c) || is_digit(c); }
 // The value of a digit in any radix up to 16, or 16 for another character.
 int digit_value(char c);
 bool is_keyword(std::string_view word);
+bool is_numbered_parameter(std::string_view word);
+// Whether a program may give this name to a variable or parameter of its own.
 bool is_local_name(std::string_view word);
 
 class Lexer {

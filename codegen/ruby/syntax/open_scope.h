@@ -21,6 +21,7 @@ class OpenScope {
   OpenScope& variable_owner();
 
   bool declares(ast::Name name) const { return by_name_.contains(name); }
+  // If the name is taken, as by the first `_` of |_, _|, it goes on meaning the earlier local.
   const ast::Local* declare(ast::Name name);
   const ast::Local* declare_hidden();
   // The visible local of that name, or null.

@@ -94,6 +94,10 @@ const Node* Parser::to_target(const Node* node) {
   if (const auto* call = node->try_as<Call>(); call != nullptr && call->bare_identifier) {
     return make_assigned_variable(call->position, call->name);
   }
+  if (const auto* variable = node->try_as<LocalVariable>();
+      variable != nullptr && is_numbered_parameter(variable->local->name)) {
+    fail(node->position, "a numbered parameter cannot be assigned to");
+  }
   if (node->is<Constant>() && scope_->home().type() == Scope::Type::Method && !at("||=")) {
     fail(node->position, "a constant cannot be assigned inside a method");
   }

@@ -4,10 +4,6 @@
 namespace heddle::ruby::ast {
 namespace {
 
-bool is_numbered_parameter(Name name) {
-  return name.size() == 2 && name[0] == '_' && name[1] >= '1' && name[1] <= '9';
-}
-
 bool has_suffix(Name name) { return name.ends_with('?') || name.ends_with('!'); }
 
 }  // namespace
@@ -27,7 +23,11 @@ const Node* Parser::parse_name(bool allows_command) {
 const Node* Parser::resolve_name(const Token& name) {
   const Position position = name.position;
   if (name.type == Type::Constant) return make<Constant>(position, nullptr, name.text);
-  if (const Local* local = scope_->find(name.text)) return make_variable(position, local);
+  if (const Local* local = scope_->find(name.text)) {
+    if (is_numbered_parameter(name.text) && !scope_->variable_owner().declares(name.text))
+      fail(position, "an outer block already uses numbered parameters");
+    return make_variable(position, local);
+  }
   const bool is_assigned = at("=") || at_operator_assignment();
   if (names_implicit_parameter(name.text) && !is_assigned) {
     return make_variable(position, implicit_parameter(name));
@@ -50,7 +50,10 @@ const Local* Parser::implicit_parameter(const Token& name) {
   }
   block.uses_it = is_it;
   const size_t number = is_it ? 1 : name.text[1] - '0';
-  while (parameters.size() < number) parameters.push_back(block.declare_hidden());
+  while (parameters.size() < number) {
+    const std::string numbered = "_" + std::to_string(parameters.size() + 1);
+    parameters.push_back(is_it ? block.declare_hidden() : block.declare(arena_.copy(numbered)));
+  }
   return parameters[number - 1];
 }
 

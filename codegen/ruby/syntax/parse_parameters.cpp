@@ -145,10 +145,9 @@ const Local* Parser::declare_parameter(Position position, Name name) {
   if (!is_local_name(name)) {
     fail(position, "'" + std::string(name) + "' cannot name a parameter");
   }
-  if (!scope_->declares(name)) return scope_->declare(name);
-  if (!name.starts_with('_'))
+  if (scope_->declares(name) && !name.starts_with('_'))
     fail(position, "two parameters are named '" + std::string(name) + "'");
-  return scope_->declare_hidden();
+  return scope_->declare(name);
 }
 
 }  // namespace heddle::ruby::ast

@@ -189,6 +189,8 @@ const Node* Parser::parse_for() {
   const Node* first = parse_target();
   const bool is_list = at(",") || first->is<Splat>();
   const NodeList targets = is_list ? parse_targets(first)->targets : NodeList(&first, 1);
+  if (targets.size() == 1 && first->is<Splat>())
+    refuse(first->position, "a splat as the only variable of a for loop");
   std::vector<const Local*> required;
   std::vector<const Local*> post;
   for (const Node* target : targets) {
@@ -204,7 +206,7 @@ const Node* Parser::parse_for() {
   }
   block.parameters().required = arena_.copy(required);
   block.parameters().post = arena_.copy(post);
-  block.parameters().trailing_comma = is_list && targets.size() == 1 && !first->is<Splat>();
+  block.parameters().trailing_comma = is_list && targets.size() == 1;
 
   expect("in");
   skip_newlines();

@@ -274,6 +274,7 @@ void Parser::scan_backslash(const Quote& quote, std::string& text) {
   if (quote.splits_words && is_space(next)) {
     text += lexer_.take();
   } else if (quote.escapes == Quote::Escapes::All) {
+    if (magic_.binary && next == 'u') refuse(lexer_.position(), "\\u in binary source");
     lexer_.take_escape(text);
   } else if (quote.escapes == Quote::Escapes::Delimiters) {
     text += is_delimiter || next == '\\' ? lexer_.take() : '\\';

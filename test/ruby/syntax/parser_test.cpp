@@ -170,7 +170,7 @@ TEST_CASE("control structures and definitions", "[syntax]") {
 TEST_CASE("sugar is rewritten", "[syntax]") {
   check_results({
       {"f { it.g { it } }", "(f _ {|%0| (g %0 {|%0| %0})})"},
-      {"f { _2 }", "(f _ {|%0 %1| %1})"},
+      {"f { _2 }", "(f _ {|_1 _2| _2})"},
       {"f { |x| it }", "(f _ {|x| (it _)})"},
       {"f { |(a, b), c| a }", "(f _ {|%0 c| (do (= (targets a b) %0) a)})"},
       {"for a, b in C do end; a", "(do (each C {|%0 %1| (do (= a %0) (= b %1) nil)}) a)"},
@@ -246,6 +246,8 @@ TEST_CASE("what Ruby rejects is a syntax error", "[syntax]") {
       {"def f(*a, b = 1) end", "out of order"},
       {"def f = g(*)", "no anonymous '*'"},
       {"def f; A = 1; end", "inside a method"},
+      {"f { _1; g { _1 } }", "outer block"},
+      {"_1 = 2", "cannot name a local"},
       {"A in [b, b]", "twice"},
       {"A in b | 1", "alternative"},
       {"break", "outside a loop"},
