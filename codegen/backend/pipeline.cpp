@@ -47,8 +47,7 @@ std::unique_ptr<TargetMachine> make_machine(Destination destination, Effort effo
   builder.setCodeGenOptLevel(effort == Effort::kFull ? CodeGenOptLevel::Default
                                                      : CodeGenOptLevel::None);
   builder.getOptions().EmulatedTLS = false;
-  // The return address of a call that never returns must still lie in its own function.
-  builder.getOptions().TrapUnreachable = true;
+  builder.getOptions().MCOptions.MCRelaxAll = effort == Effort::kQuick;
   return check(builder.createTargetMachine());
 }
 

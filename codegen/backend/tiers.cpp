@@ -108,6 +108,21 @@ FunctionType* continuation_type(const Function& function) {
                            false);
 }
 
+// Moves the body of `from` to a new function, and leaves a declaration with all its uses.
+Function* move_body(Function& from, const std::string& name) {
+  Function* to =
+      Function::Create(from.getFunctionType(), from.getLinkage(), name, from.getParent());
+  to->copyAttributesFrom(&from);
+  to->setSubprogram(from.getSubprogram());
+  to->splice(to->end(), &from);
+  for (auto [old_argument, argument] : zip(from.args(), to->args())) {
+    old_argument.replaceAllUsesWith(&argument);
+  }
+  from.deleteBody();
+  from.setDSOLocal(false);
+  return to;
+}
+
 // Adds the block that leaves quick code for a continuation, and returns the phi that names it.
 PHINode* add_exit_to_continuation(Function& function) {
   const SmallVector<AllocaInst*> frame = frame_of(function);
@@ -176,6 +191,7 @@ class Importer final : public ValueMaterializer {
     }
   }
 
+ private:
   Function& declare(const Function& original) {
     if (Function* known = target_.getFunction(original.getName())) return *known;
     Function* copy = Function::Create(original.getFunctionType(), GlobalValue::ExternalLinkage,
@@ -185,7 +201,6 @@ class Importer final : public ValueMaterializer {
     return *copy;
   }
 
- private:
   Value* materialize(Value* value) override {
     if (const auto* function = dyn_cast<Function>(value)) return &declare(*function);
     const auto* original = dyn_cast<GlobalVariable>(value);
@@ -266,10 +281,8 @@ std::unique_ptr<Module> Tiers::make_quick_module() const {
   PHINode* continuation = nullptr;
   for (const auto [index, site] : enumerate(sites_)) {
     if (site.loop_head == nullptr) {
-      function = cast<Function>(map[site.function]);
+      function = move_body(*cast<Function>(map[site.function]), quick_name(*site.function));
       continuation = nullptr;
-      function->setName(quick_name(*site.function));
-      function->replaceAllUsesWith(&Importer(*module).declare(*site.function));
       builder.SetInsertPoint(function->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
       builder.CreateCall(tick, builder.getInt32(index));
       continue;

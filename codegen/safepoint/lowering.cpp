@@ -58,9 +58,20 @@ SmallVector<CallBase*> calls_of(const Function* callee, Function& caller) {
   return calls;
 }
 
+// Splitting the entry block must not turn its allocas into variable ones.
+void hoist_allocas_after(Instruction& point) {
+  BasicBlock& block = *point.getParent();
+  if (!block.isEntryBlock()) return;
+  for (Instruction& later : make_early_inc_range(make_range(point.getIterator(), block.end()))) {
+    const auto* alloca = dyn_cast<AllocaInst>(&later);
+    if (alloca != nullptr && alloca->isStaticAlloca()) later.moveBefore(block, block.begin());
+  }
+}
+
 // Puts `call` in a block of its own, to serve as a slow path. `head` is left with no terminator.
 struct SlowPath {
   SlowPath(CallBase& call, const Twine& name) : head(call.getParent()) {
+    hoist_allocas_after(call);
     slow = head->splitBasicBlock(&call, name + ".slow");
     head->getTerminator()->eraseFromParent();
     if (auto* invoke = dyn_cast<InvokeInst>(&call)) {
@@ -172,6 +183,7 @@ void inline_barrier(CallBase& store, const ThreadBlock& thread_block) {
     erase_call(store);
     return;
   }
+  hoist_allocas_after(store);
   if (const uint64_t bits = non_pointer_bits(*store.getFunction())) {
     Value* tag = builder.CreateAnd(builder.CreatePtrToInt(value, word), bits);
     continue_if(builder.CreateIsNull(tag), nullptr, "barrier");
@@ -204,6 +216,32 @@ Value* lacks_stack(IRBuilder<>& builder, Value* bytes, const ThreadBlock& thread
   Value* new_top = builder.CreateBinaryIntrinsic(Intrinsic::usub_sat, top, bytes);
   return builder.CreateICmpULT(new_top,
                                thread_block.load(builder, word, offsetof(hd_tls, stack_limit)));
+}
+
+void inline_poll(CallBase& marker, MarkerKind kind, const ThreadBlock& thread_block) {
+  const bool checks_frame = kind == MarkerKind::kStack;
+  const SlowPath path(marker, "poll");
+  IRBuilder<> builder(path.head);
+  builder.SetCurrentDebugLocation(marker.getDebugLoc());
+  Value* needed = checks_frame ? lacks_stack(builder, marker.getArgOperand(1), thread_block)
+                               : thread_block.wants_attention(builder);
+  builder.CreateCondBr(needed, path.slow, path.done, rarely_true(marker.getContext()));
+  marker.setCalledFunction(marker.getModule()->getOrInsertFunction(
+      checks_frame ? "hd_stack_check" : "hd_poll_slow", marker.getFunctionType()));
+  marker.removeFnAttr(Attribute::Memory);
+  // A backtrace taken in the slow path should show this function.
+  if (auto* call = dyn_cast<CallInst>(&marker)) call->setTailCallKind(CallInst::TCK_NoTail);
+}
+
+// One poll for all the unoptimised functions of a module, since assembly is slow to compile.
+Function* shared_poll(CallBase& marker, const ThreadBlock& thread_block) {
+  return helper(*marker.getModule(), "poll", marker.getFunctionType(),
+                [&](IRBuilder<>& builder, Function& poll) {
+                  poll.addFnAttr(kPhaseAttribute, kLowered);
+                  CallInst* inner =
+                      insert_marker(MarkerKind::kCycle, poll.getArg(0), builder.CreateRetVoid());
+                  inline_poll(*inner, MarkerKind::kCycle, thread_block);
+                });
 }
 
 void explain(const CallBase& marker, MarkerKind kind) {
@@ -252,29 +290,12 @@ void lower_markers(Function& function, const ThreadBlock& thread_block) {
     const MarkerKind kind = *marker_kind(*marker);
     explain(*marker, kind);
 
-    // The entry block's own allocas must stay in it, to remain part of the fixed frame.
-    if (kind != MarkerKind::kStack && marker->getParent()->isEntryBlock()) {
-      BasicBlock& entry = function.getEntryBlock();
-      for (Instruction& later :
-           make_early_inc_range(make_range(marker->getIterator(), entry.end()))) {
-        const auto* alloca = dyn_cast<AllocaInst>(&later);
-        if (alloca != nullptr && alloca->isStaticAlloca()) later.moveBefore(entry, entry.begin());
-      }
+    if (function.hasOptNone() && kind != MarkerKind::kStack) {
+      marker->setCalledFunction(shared_poll(*marker, thread_block));
+      marker->removeFnAttr(Attribute::Memory);
+    } else {
+      inline_poll(*marker, kind, thread_block);
     }
-
-    const SlowPath path(*marker, "poll");
-    IRBuilder<> builder(path.head);
-    builder.SetCurrentDebugLocation(marker->getDebugLoc());
-    const bool checks_frame = kind == MarkerKind::kStack;
-    Value* needed = checks_frame ? lacks_stack(builder, marker->getArgOperand(1), thread_block)
-                                 : thread_block.wants_attention(builder);
-    builder.CreateCondBr(needed, path.slow, path.done, rarely_true(function.getContext()));
-    marker->setCalledFunction(function.getParent()->getOrInsertFunction(
-        checks_frame ? "hd_stack_check" : "hd_poll_slow", marker->getFunctionType()));
-    marker->removeFnAttr(Attribute::Memory);
-    // A backtrace taken in the slow path should show this function.
-    if (auto* call = dyn_cast<CallInst>(marker)) call->setTailCallKind(CallInst::TCK_NoTail);
-
     function.removeFnAttr(Attribute::Memory);
     function.removeFnAttr(Attribute::NoSync);
   }

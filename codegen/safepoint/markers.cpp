@@ -11,6 +11,8 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include "heddle/llvm/safepoints.h"
+
 namespace heddle::safepoint {
 
 using namespace llvm;
@@ -150,6 +152,23 @@ uint64_t fixed_frame_size(const Function& function) {
     }
   }
   return total;
+}
+
+bool is_helper(const Function& function) { return function.getName().starts_with("heddle."); }
+
+Function* helper(Module& module, const Twine& name, FunctionType* type,
+                 function_ref<void(IRBuilder<>&, Function&)> define) {
+  const std::string full_name = ("heddle." + name).str();
+  if (Function* existing = module.getFunction(full_name)) return existing;
+  Function* function =
+      Function::createWithDefaultAttr(type, GlobalValue::InternalLinkage, 0, full_name, &module);
+  function->addFnAttr(kNoSafepointsAttribute);
+  function->addFnAttr(Attribute::NoInline);
+  function->addFnAttr("frame-pointer", "all");
+  function->setUWTableKind(UWTableKind::Default);
+  IRBuilder<> builder(BasicBlock::Create(module.getContext(), "", function));
+  define(builder, *function);
+  return function;
 }
 
 void remark(const Instruction& where, const char* name, const Twine& message) {

@@ -5,11 +5,16 @@
 #include <llvm/ADT/STLFunctionalExtras.h>
 #include <llvm/ADT/SmallVector.h>
 #include <llvm/IR/Function.h>
-#include <llvm/IR/Instructions.h>
+#include <llvm/IR/IRBuilder.h>
 
 #include <optional>
 
 namespace heddle::safepoint {
+
+/// Records on each function the last phase that it has been through, so that none runs twice.
+inline constexpr const char* kPhaseAttribute = "heddle-safepoints";
+inline constexpr const char* kMarked = "marked";
+inline constexpr const char* kLowered = "lowered";
 
 /// Marks a function that returns the address of something thread-local, and is no safepoint.
 inline constexpr const char* kThreadAddressAttribute = "heddle-thread-address";
@@ -57,6 +62,11 @@ llvm::Instruction* after_allocas(llvm::Function& function);
 
 /// The total size of the allocas that are part of the fixed frame.
 uint64_t fixed_frame_size(const llvm::Function& function);
+
+/// The module's own function `heddle.NAME`, which has no polls. If it is new, `define` fills it.
+llvm::Function* helper(llvm::Module& module, const llvm::Twine& name, llvm::FunctionType* type,
+                       llvm::function_ref<void(llvm::IRBuilder<>&, llvm::Function&)> define);
+bool is_helper(const llvm::Function& function);
 
 /// Reports a decision to `-Rpass=heddle-safepoints`. `name` identifies it in YAML remarks.
 void remark(const llvm::Instruction& where, const char* name, const llvm::Twine& message);

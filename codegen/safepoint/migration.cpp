@@ -8,7 +8,6 @@
 #include <llvm/IR/ReplaceConstant.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
-#include "heddle/llvm/safepoints.h"
 #include "safepoint/markers.h"
 
 namespace heddle::safepoint {
@@ -20,22 +19,6 @@ namespace {
 // Functions of the C library that claim to be constant, but depend on the OS thread.
 constexpr const char* kPerThreadFunctions[] = {"__errno_location", "__h_errno_location",
                                                "pthread_self"};
-
-bool is_helper(const Function& function) { return function.getName().starts_with("heddle."); }
-
-// The module's helper called `name`. If it is new, `define` emits its body.
-Function* helper(Module& module, const Twine& name, FunctionType* type,
-                 function_ref<void(IRBuilder<>&, Function&)> define) {
-  const std::string full_name = ("heddle." + name).str();
-  if (Function* existing = module.getFunction(full_name)) return existing;
-  Function* function =
-      Function::createWithDefaultAttr(type, GlobalValue::InternalLinkage, 0, full_name, &module);
-  function->addFnAttr(kNoSafepointsAttribute);
-  function->addFnAttr(Attribute::NoInline);
-  IRBuilder<> builder(BasicBlock::Create(module.getContext(), "", function));
-  define(builder, *function);
-  return function;
-}
 
 // A helper that returns what `compute` emits, and that the optimiser must call each time.
 Function* opaque_getter(Module& module, StringRef name, Type* result,

@@ -21,11 +21,6 @@ using namespace safepoint;
 
 namespace {
 
-// Records on each function the last phase that it has been through, so that none runs twice.
-constexpr const char* kPhaseAttribute = "heddle-safepoints";
-constexpr const char* kMarked = "marked";
-constexpr const char* kLowered = "lowered";
-
 SmallVector<Function*> functions_in_phase(Module& module, StringRef phase) {
   SmallVector<Function*> functions;
   for (Function& function : module) {

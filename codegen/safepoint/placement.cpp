@@ -133,8 +133,8 @@ CallInst* mark_variable_alloca(AllocaInst& alloca, Value* handler) {
   return insert_marker(MarkerKind::kStack, handler, &alloca, bytes);
 }
 
-// The prologue makes the fixed frame unchecked. So the largest allocas move to after a check, where
-// lowering will leave them outside the entry block, until the rest is small.
+// The prologue makes the fixed frame unchecked. So the largest allocas move out of the entry block,
+// to after a check, until the rest is small.
 void mark_large_frame(Function& function, Value* handler) {
   const uint64_t total = fixed_frame_size(function);
   if (total <= kLargestUncheckedFrame) return;
@@ -160,6 +160,7 @@ void mark_large_frame(Function& function, Value* handler) {
       alloca->moveBefore(entry, entry.begin());
     }
   }
+  entry.splitBasicBlock(marker, "large_frame");
 }
 
 // The entry markers that P2 rests on: the first on some path, with a recursive call still to come.
