@@ -156,7 +156,7 @@ Value yield_each(Array* names, Block block) {
 }
 
 void change_directory(const char* path) {
-  check_path_call(blocking_call([&] { return chdir(path); }), "dir_chdir0", path);
+  check_path_call(blocking_call([&] { return chdir(path); }), "chdir_path", path);
 }
 
 Value dir_chdir(Value self, Optional target, Block block) {

@@ -45,7 +45,7 @@ void print_formatted(Value self, Args args) {
 int64_t seek_to(IO* io, int64_t offset, int whence) {
   io_flush(io);
   discard_read_ahead(io);
-  return call_on_descriptor(io, [&](int number) { return lseek(number, offset, whence); });
+  return call_on_descriptor(io, [&](int number) { return lseek(number, offset, whence); }, "rb_io_seek");
 }
 
 int64_t position(IO* self) { return seek_to(self, 0, SEEK_CUR); }

@@ -79,9 +79,6 @@ int open_descriptor(const char* path, int flags, Value permissions) {
 IO* open_file(IO* io, Value path, OpenMode mode, Value permissions) {
   const char* name = to_path(path);
   const int number = open_descriptor(name, mode.flags, permissions);
-  if ((mode.flags & O_APPEND) != 0 && (mode.flags & O_ACCMODE) == O_WRONLY) {
-    lseek(number, 0, SEEK_END);
-  }
   // "/dev/stdout" and the like may lead to a terminal or pipe that other processes use too.
   const bool is_device = std::string_view(name).starts_with("/dev/");
   io->is_terminal = is_device && isatty(number) != 0;

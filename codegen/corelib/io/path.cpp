@@ -98,7 +98,7 @@ String* file_realpath(Value, Value path, Optional base) {
   const char* unresolved = (whole << name).c_str();
   char* resolved = static_cast<char*>(allocate_untraced(PATH_MAX));
   check_path_call(blocking_call([&] { return realpath(unresolved, resolved) != nullptr ? 0 : -1; }),
-                  "rb_realpath_internal", unresolved);
+                  "rb_check_realpath_internal", unresolved);
   return string_new(resolved);
 }
 

@@ -221,7 +221,8 @@ String* io_read_line(IO* io, const LineFormat& format) {
     }
     line = string_new(kept, text_encoding(io));
     io->input.drop(bytes.size());
-    store(last_line_number, last_line_number->value, fixnum(++io->line_number));
+    if (format.limit == 0) return;
+ store(last_line_number, last_line_number->value, fixnum(++io->line_number));
   });
   if (format.is_paragraph && line != nullptr) skip_newlines(io);
   return line;

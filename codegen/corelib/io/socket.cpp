@@ -16,7 +16,7 @@
 namespace rb {
 namespace {
 
-Class *cTCPSocket, *cUNIXSocket, *cSocket, *cAddrinfo, *eResolutionError;
+Class *cTCPSocket, *cUNIXSocket, *cSocket, *cAddrinfo, *eSocketError, *eResolutionError;
 
 struct Address {
   sockaddr_storage storage;
@@ -238,6 +238,16 @@ Array* address_list(IO* self, Optional) {
                   fixnum(port_of(address)), numeric_host(address), numeric_host(address));
 }
 
+Value ip_socket_inspect(IO* self) {
+  TextBuffer text;
+  text << "#<" << class_name_of(self) << ':';
+  if (self->is_closed()) return (text << "(closed)>").to_string();
+  const Array* address = address_list<false>(self, {});
+  text.printf("fd %d, %s, %s, %s>", descriptor_number(self), to_s_cstr(array_at(address, 0)),
+              to_s_cstr(array_at(address, 2)), to_s_cstr(array_at(address, 1)));
+  return text.to_string();
+}
+
 template <bool kOfPeer>
 Value address_object(IO* self) {
   const Address address = address_of<kOfPeer>(self);
@@ -255,7 +265,7 @@ int socket_constant(Value value, std::initializer_list<const char*> prefixes) {
     const Value constant = const_find(cSocket, intern(name.view()));
     if (constant.is_fixnum()) return static_cast<int>(constant.as_fixnum());
   }
-  raise(eResolutionError->superclass, "unknown socket constant: %s", to_s_cstr(value));
+  raise(eSocketError, "unknown socket constant: %s", to_s_cstr(value));
 }
 
 int64_t set_option(IO* self, Value given_level, Value given_name, Value given_value) {
@@ -342,8 +352,8 @@ void define_socket_class(Class* basic) {
       {"SHUT_RDWR", SHUT_RDWR}};
   cSocket = define_class("Socket", basic);
   for (const auto& [name, number] : kConstants) define_const(cSocket, name, fixnum(number));
-  eResolutionError =
-      define_class("ResolutionError", define_class("SocketError", eStandardError), cSocket);
+  eSocketError = define_class("SocketError", eStandardError);
+  eResolutionError = define_class("ResolutionError", eSocketError, cSocket);
   undef_method(singleton_class_of(cSocket), "new"_sym);
   def_singleton(cSocket, {"pair", "socketpair"}, socket_pair);
   def_singleton(cSocket, "tcp", [](Value, Value host, Value port, Keywords options, Block block) {
@@ -366,6 +376,7 @@ void load_sockets() {
   define_socket_class(basic);
 
   Class* ip_socket = define_class("IPSocket", basic);
+  def(ip_socket, "inspect", ip_socket_inspect);
   cTCPSocket = define_class("TCPSocket", ip_socket);
   def(cTCPSocket, "initialize", initialize_tcp_socket);
   Class* tcp_server = define_class("TCPServer", cTCPSocket);

@@ -77,6 +77,15 @@ void close_when_collected(IO* io, hd_fd fd) {
   if (hd_finalizer_add(io, close, reinterpret_cast<void*>(fd)) != HD_OK) raise_no_memory();
 }
 
+Value new_stream_error(const IO* io, int number, const char* function) {
+  const Value path = io != nullptr ? load(io->path) : kNil;
+  if (path.is_nil()) return new_errno_error(number);
+  TextBuffer detail;
+  if (function != nullptr) detail << "@ " << function << " - ";
+  detail << to_s(path)->view();
+  return new_errno_error(number, detail.c_str());
+}
+
 void check_open(const IO* io) {
   if (!io->is_initialized) raise(eIOError, "uninitialized stream");
   if (io->is_closed()) raise(eIOError, "closed stream");
@@ -95,15 +104,17 @@ bool wait_for_stream(const IO* io, hd_mutex* lock, hd_time deadline,
     }
     return result.status;
   });
-  if (result.status != HD_OK && result.status != HD_TIMED_OUT) raise_stream_error(io, result);
+  if (result.status != HD_OK && result.status != HD_TIMED_OUT) {
+    const bool is_write = io != nullptr && lock == &io->write_lock;
+    raise_stream_error(io, result, is_write ? "io_write" : "io_fread");
+  }
   return result.status == HD_OK;
 }
 
-void raise_stream_error(const IO* io, IoResult result) {
+void raise_stream_error(const IO* io, IoResult result, const char* function) {
   if (result.status == HD_CLOSED) raise(eIOError, "stream closed in another thread");
   if (result.status != HD_SYSTEM_ERROR) raise(eIOError, "%s", hd_status_text(result.status));
-  const Value path = io != nullptr ? load(io->path) : kNil;
-  const Value error = new_errno_error(result.error, path.is_nil() ? nullptr : to_s_cstr(path));
+  const Value error = new_stream_error(io, result.error, function);
   // Like other commands, a program ends quietly once nobody reads its output.
   if (result.error == EPIPE && io != nullptr && io->is_shared) {
     ivar_set(error, "signo"_sym, fixnum(SIGPIPE));
@@ -138,7 +149,7 @@ int64_t opening_call(FunctionRef<int64_t()> call) {
   return blocking_call(call);
 }
 
-int64_t call_on_descriptor(const IO* io, FunctionRef<int64_t(int)> call) {
+int64_t call_on_descriptor(const IO* io, FunctionRef<int64_t(int)> call, const char* function) {
   const hd_fd fd = descriptor_of(io);
   int number = -1;
   if (hd_fd_pin(fd, &number) != HD_OK) raise(eIOError, "closed stream");
@@ -149,10 +160,7 @@ int64_t call_on_descriptor(const IO* io, FunctionRef<int64_t(int)> call) {
         return kNil;
       },
       [&] { hd_fd_unpin(fd); });
-  if (result < 0) {
-    const Value path = load(io->path);
-    raise_errno(static_cast<int>(-result), path.is_nil() ? nullptr : to_s_cstr(path));
-  }
+  if (result < 0) raise(new_stream_error(io, static_cast<int>(-result), function));
   return result;
 }
 
@@ -226,8 +234,8 @@ int share_with_child(IO* io) {
 }
 
 void io_write(IO* io, std::string_view bytes) {
-  const hd_fd fd = writable_descriptor(io);
   if (bytes.empty()) return;
+  const hd_fd fd = writable_descriptor(io);
   discard_read_ahead(io);
   const bool is_buffered = !io->is_sync && !io->is_terminal && bytes.size() < ByteQueue::kUsualSize;
   wait_for_stream(io, &io->write_lock, HD_FOREVER, [&] {

@@ -32,7 +32,8 @@ struct IoResult {
 // deadline passed, and raises for any other failure.
 bool wait_for_stream(const IO* io, hd_mutex* lock, hd_time deadline,
                      FunctionRef<hd_status()> attempt);
-[[noreturn]] void raise_stream_error(const IO* io, IoResult result);
+// `function` is what ruby's message names before the path.
+[[noreturn]] void raise_stream_error(const IO* io, IoResult result, const char* function = nullptr);
 
 // Runs a system call that may block, off the worker. Returns its result, or minus errno.
 int64_t blocking_call(FunctionRef<int64_t()> call);
@@ -40,7 +41,7 @@ int64_t blocking_call(FunctionRef<int64_t()> call);
 // nothing refers to and tries once more.
 int64_t opening_call(FunctionRef<int64_t()> call);
 // Runs a system call on the stream's descriptor, and raises if it fails.
-int64_t call_on_descriptor(const IO* io, FunctionRef<int64_t(int)> call);
+int64_t call_on_descriptor(const IO* io, FunctionRef<int64_t(int)> call, const char* function = nullptr);
 // Raises as in "No such file or directory @ function - path" if `result` is negative.
 int64_t check_path_call(int64_t result, const char* function, const char* path);
 

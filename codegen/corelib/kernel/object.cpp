@@ -65,8 +65,7 @@ Value remove_instance_variable(Value self, Value argument) {
   check_frozen(self);
   const Value value = ivar_lookup(self, name);
   if (value.is_undef()) {
-    raise_name_error(self, name, "instance variable %s not defined for %s", symbol_cstr(name),
-                     to_s_cstr(default_to_s(self)));
+    raise_name_error(self, name, "instance variable %s not defined", symbol_cstr(name));
   }
   ivar_set(self, name, kUndef);
   return value;

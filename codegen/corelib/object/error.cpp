@@ -80,7 +80,7 @@ Value make_exception(Args args) {
   }
   check_arity(args.size(), 0, 3);
   if (args.size() == 1 && is<String>(args[0])) return new_instance(eRuntimeError, args);
-  const Args message = args.size() == 3 ? Args(args.values + 1, 1) : args.drop(1);
+  const Args message = Args(args.values + 1, args.size() > 1 ? 1 : 0);
   const Value exception = try_send(args[0], "exception"_sym, message);
   if (exception.is_undef()) raise(eTypeError, "exception class/object expected");
   if (!is_exception(exception)) raise(eTypeError, "exception object expected");
@@ -157,7 +157,7 @@ Value exception_from_args(Args args) {
   const Value cause = keywords.get("cause"_sym, kUndef);
   if (cause.is_undef()) return make_exception(args);
 
-  // The other keywords are for the exception's constructor.
+  // The other keywords stand where the message would.
   Hash* others = hash_dup(as<Hash>(keywords.hash));
   hash_delete(others, "cause"_sym);
   const bool has_others = hash_size(others) > 0;
@@ -165,7 +165,7 @@ Value exception_from_args(Args args) {
   rest.append(positional.values, positional.size());
   if (has_others) rest.push(others);
   if (rest.empty()) raise(eArgumentError, "only cause is given with no arguments");
-  const Value exception = make_exception(Args(rest.data(), rest.size(), has_others));
+  const Value exception = make_exception(Args(rest.data(), rest.size()));
   set_explicit_cause(exception, cause);
   return exception;
 }

@@ -226,7 +226,7 @@ void copy_ivars(Value target, Value source) {
 }
 
 Value object_id(Value value) {
-  constexpr int64_t kNilId = 8;
+  constexpr int64_t kNilId = 4;
   constexpr int64_t kTrueId = 20;
   if (value.is_nil()) return fixnum(kNilId);
   if (value == kTrue) return fixnum(kTrueId);
@@ -234,7 +234,7 @@ Value object_id(Value value) {
   if (!value.is_heap()) return binding::box_integer(static_cast<int64_t>(value.bits));
 
   // Multiples of 8, which no immediate has. Addresses would be used again.
-  static int64_t last_id = kNilId;
+  static int64_t last_id = 0;
   IvarCell* cell = make_cell(make_holder(value), id_variable());
   if (load(cell->value).is_undef()) {
     const Value id = fixnum(__atomic_add_fetch(&last_id, 8, __ATOMIC_RELAXED));
