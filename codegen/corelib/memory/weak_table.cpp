@@ -1,5 +1,6 @@
 #include "corelib/memory/weak_table.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "corelib/object/convert.h"
@@ -75,14 +76,19 @@ void WeakTable::rebuild() {
 
 void WeakTable::insert(uint64_t hash, WeakValue key, WeakValue value) {
   auto* entry = allocate_record<WeakEntry>();
-  *entry = {nullptr, hash, key, value};
+  *entry = {nullptr, hash, 0, key, value};
   lock_.lock();
   while (buckets_ == nullptr || count_ >= buckets_->size) {
     lock_.unlock();
     rebuild();
     lock_.lock();
   }
-  unlink_if(hash, [&](const WeakEntry* other) { return other->key.get() == key.get(); });
+  entry->order = ++insertions_;
+  unlink_if(hash, [&](const WeakEntry* other) {
+    if (other->key.get() != key.get()) return false;
+    entry->order = other->order;
+    return true;
+  });
   link(entry);
   lock_.unlock();
 }
@@ -116,6 +122,9 @@ void WeakTable::for_each(FunctionRef<void(Value, const WeakEntry&)> visit) {
     if (entries->size < room) entries->begin()[entries->size++] = entry;
   });
   lock_.unlock();
+  std::sort(entries->begin(), entries->end(), [](const WeakEntry* left, const WeakEntry* right) {
+    return left->order < right->order;
+  });
   for (const WeakEntry* entry : *entries) {
     poll();
     if (entry->is_alive()) visit(entry->key.get(), *entry);

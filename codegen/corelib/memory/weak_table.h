@@ -11,6 +11,7 @@ namespace rb {
 struct WeakEntry {
   WeakEntry* next;
   uint64_t hash;
+  uint64_t order;  // Of the first insertion of its key.
   WeakValue key;
   WeakValue value;
 
@@ -31,7 +32,7 @@ class WeakTable {
   void clear();
 
   size_t size();
-  // Visits the entries that are alive now, with no lock held.
+  // Visits the entries that are alive now, oldest first, with no lock held.
   void for_each(FunctionRef<void(Value key, const WeakEntry&)> visit);
 
  private:
@@ -50,7 +51,8 @@ class WeakTable {
   void rebuild();
 
   Buckets* buckets_;  // A power of two of them, or null.
-  size_t count_;      // Dead entries included.
+  uint64_t insertions_;
+  size_t count_;  // Dead entries included.
   SpinLock lock_;
 };
 

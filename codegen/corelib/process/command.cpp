@@ -8,7 +8,7 @@
 
 #include "corelib/array/array.h"
 #include "corelib/hash/hash.h"
-#include "corelib/kernel/program.h"
+#include "corelib/io/io.h"
 #include "corelib/object/convert.h"
 #include "corelib/object/error.h"
 #include "corelib/object/module.h"
@@ -67,7 +67,7 @@ char** c_strings(Array* strings) {
 }
 
 // The descriptor that a number, :in, :out, :err or an IO names; nil for anything else.
-Value descriptor_of(Value value) {
+Value number_of(Value value) {
   if (value == "in"_sym) return fixnum(STDIN_FILENO);
   if (value == "out"_sym) return fixnum(STDOUT_FILENO);
   if (value == "err"_sym) return fixnum(STDERR_FILENO);
@@ -75,22 +75,14 @@ Value descriptor_of(Value value) {
     if (value.as_fixnum() < 0) raise(eArgumentError, "negative file descriptor");
     return value;
   }
-  const Value io = try_send(value, "to_io"_sym);
-  return io.is_undef() ? kNil : fixnum(to_int64(send(io, "fileno"_sym)));
+  const IO* io = try_to_io(value);
+  return io != nullptr ? fixnum(descriptor_number(io)) : kNil;
 }
 
-Value required_descriptor_of(Value value) {
-  const Value descriptor = descriptor_of(value);
+Value required_number_of(Value value) {
+  const Value descriptor = number_of(value);
   if (descriptor.is_nil()) raise(eArgumentError, "wrong exec redirect");
   return descriptor;
-}
-
-// Children expect blocking descriptors, and those that the runtime has adopted are not.
-void make_blocking(int number) {
-  hd_fd fd = 0;
-  const hd_status status = hd_fd_adopt(number, HD_FD_SHARED | HD_FD_BORROWED, &fd);
-  if (status == HD_OK) hd_fd_close(fd);
-  if (status == HD_INVALID) hd_fd_share(fd);
 }
 
 int open_flags(Value mode) {
@@ -184,10 +176,10 @@ void Command::apply_option(Value key, Value value) {
   } else if (key == "pgroup"_sym) {
     if (value.truthy()) process_group_ = fixnum(value == kTrue ? 0 : to_int64(value));
   } else if (Array* targets = try_as<Array>(key)) {
-    const Value source = source_for(required_descriptor_of(array_at(targets, 0)), value);
+    const Value source = source_for(required_number_of(array_at(targets, 0)), value);
     array_each(targets,
-               [&](Value each) { hash_set(redirections_, required_descriptor_of(each), source); });
-  } else if (const Value target = descriptor_of(key); !target.is_nil()) {
+               [&](Value each) { hash_set(redirections_, required_number_of(each), source); });
+  } else if (const Value target = number_of(key); !target.is_nil()) {
     hash_set(redirections_, target, source_for(target, value));
   } else if (!key.is_symbol()) {
     raise(eArgumentError, "wrong exec option");
@@ -202,14 +194,14 @@ Value Command::source_for(Value target, Value action) {
   if (is<String>(action)) return fixnum(open_for_child(target, array_of(action)));
   if (Array* list = try_as<Array>(action)) {
     if (array_at(list, 0) != "child"_sym) return fixnum(open_for_child(kNil, list));
-    return array_of(required_descriptor_of(array_at(list, 1)));
+    return array_of(required_number_of(array_at(list, 1)));
   }
-  const Value source = descriptor_of(action);
+  if (IO* io = try_to_io(action)) return fixnum(share_with_child(io));
+  const Value source = number_of(action);
   if (source.is_nil()) {
     if (!action.is_symbol()) raise(eArgumentError, "wrong exec redirect action");
     raise(eArgumentError, "wrong exec redirect symbol: %s", symbol_cstr(action));
   }
-  make_blocking(static_cast<int>(source.as_fixnum()));
   return source;
 }
 
@@ -273,7 +265,7 @@ Command::Started Command::spawn() {
       .set_process_group = !process_group_.is_nil(),
       .process_group = static_cast<int>(process_group_.as_fixnum()),
   };
-  if (program_hooks.flush_streams != nullptr) program_hooks.flush_streams();
+  flush_all_streams();
   int pid = 0;
   if (hd_child_spawn(&options, &pid) == HD_OK) return {pid, kNil};
   const int error = HD_ERRNO;

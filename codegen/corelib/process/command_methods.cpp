@@ -1,52 +1,59 @@
-// The ways to run a command: spawn, system and backticks.
+// The ways to run a command: spawn, system, backticks and IO.popen.
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "corelib/array/array.h"
+#include "corelib/hash/hash.h"
+#include "corelib/io/io.h"
 #include "corelib/object/define.h"
 #include "corelib/process/child.h"
 #include "corelib/process/classes.h"
 #include "corelib/process/command.h"
-#include "corelib/string/builder.h"
-#include "corelib/thread/wait.h"
-#include "heddle/io.h"
+#include "corelib/string/string.h"
 
 namespace rb {
 namespace {
 
-// A pipe between this process and a child that is about to start.
-struct ChildPipe {
-  hd_fd ours;
-  int theirs;
+struct Directions {
+  bool reads;
+  bool writes;
 };
 
-ChildPipe open_pipe(bool child_writes) {
+// Connects the child's standard input or output to a new pipe, and returns our end. The child's
+// end is added to `theirs`.
+hd_fd connect_pipe(Command& command, int target, ValueBuffer& theirs) {
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) raise_errno(HD_ERRNO);
-  ChildPipe pipe = {0, ends[child_writes ? 1 : 0]};
-  const hd_status status = hd_fd_adopt(ends[child_writes ? 0 : 1], 0, &pipe.ours);
-  if (status != HD_OK) {
-    const int error = HD_ERRNO;
-    close(ends[0]);
-    close(ends[1]);
-    if (status == HD_NO_MEMORY) raise_no_memory();
-    raise_errno(error);
-  }
-  return pipe;
+  const int their_side = target == STDIN_FILENO ? 0 : 1;
+  theirs.push(fixnum(ends[their_side]));
+  command.redirect(target, ends[their_side]);
+  return adopt_descriptor(ends[1 - their_side]);
 }
 
-String* read_to_end(hd_fd fd) {
-  constexpr size_t kChunkSize = 16384;
-  auto* chunk = static_cast<char*>(allocate_untraced(kChunkSize));
-  StringBuilder text;
-  for (;;) {
-    size_t count = 0;
-    const hd_status status =
-        blocking_wait([&] { return hd_fd_read(fd, chunk, kChunkSize, HD_FOREVER, &count); });
-    if (status != HD_OK) raise_errno(HD_ERRNO);
-    if (count == 0) return text.finish();
-    text.append(std::string_view(chunk, count));
-    poll();
-  }
+// Closing the stream waits for the child.
+IO* start_with_pipes(Class* klass, Command& command, Directions directions) {
+  ValueBuffer theirs;
+  hd_fd read_fd = 0;
+  hd_fd write_fd = 0;
+  int pid = 0;
+  ensure(
+      [&] {
+        if (directions.reads) read_fd = connect_pipe(command, STDOUT_FILENO, theirs);
+        if (directions.writes) write_fd = connect_pipe(command, STDIN_FILENO, theirs);
+        pid = command.start();
+        return kNil;
+      },
+      [&] {
+        for (const Value number : theirs) close(static_cast<int>(number.as_fixnum()));
+        if (pid == 0 && read_fd != 0) hd_fd_close(read_fd);
+        if (pid == 0 && write_fd != 0) hd_fd_close(write_fd);
+      });
+  IO* io = new_io(klass, read_fd, write_fd);
+  io->pid = pid;
+  io->on_close = [](IO* closed) { reap_child(closed->pid); };
+  io->is_sync = true;
+  io->is_duplex = true;
+  return io;
 }
 
 int process_spawn(Value, Args args) { return Command(args).start(); }
@@ -70,17 +77,50 @@ Value kernel_system(Value, Args args) {
 Value kernel_backticks(Value, Value given) {
   const Value line = to_str(given);
   Command command({&line, 1});
-  const ChildPipe pipe = open_pipe(true);
-  Value pid;
-  const Value output = ensure(
-      [&] {
-        command.redirect(STDOUT_FILENO, pipe.theirs);
-        pid = ensure([&] { return fixnum(command.start()); }, [&] { close(pipe.theirs); });
-        return read_to_end(pipe.ours);
-      },
-      [&] { hd_fd_close(pipe.ours); });
-  reap_child(static_cast<int>(pid.as_fixnum()));
+  IO* io = start_with_pipes(cIO, command, {.reads = true});
+  // If the read is interrupted, the child is left to itself.
+  io->on_close = nullptr;
+  const Value output = ensure([&] { return io_read_all(io); }, [&] { io_close(io); });
+  reap_child(io->pid);
   return output;
+}
+
+// Makes the arguments of Process.spawn out of popen's `[env,] command`, where the command is a
+// line or `[[env,] program, *arguments [,options]]`.
+Array* spawn_arguments(Hash* environment, Value command, Keywords keywords) {
+  Hash* options = new_hash();
+  Array* words = is<Array>(command) ? array_dup(as<Array>(command)) : array_of(to_str(command));
+  if (is<Hash>(array_at(words, 0))) environment = as<Hash>(array_shift(words));
+  if (is<Hash>(array_at(words, -1))) hash_update(options, as<Hash>(array_pop(words)));
+  if (!keywords.hash.is_nil()) hash_update(options, as<Hash>(keywords.hash));
+  const Value program = array_at(words, 0);
+  if (!is<Array>(command)) {
+    if (as<String>(program)->view() == "-") raise(eNotImplementedError, "IO.popen cannot fork");
+  } else if (is<String>(program)) {
+    array_store(words, 0, array_of(program, program));  // So that no shell reads it.
+  }
+  if (environment != nullptr) array_unshift(words, environment);
+  array_push(words, options);
+  return words;
+}
+
+Value io_popen(Class* klass, Args args, Keywords keywords, Block block) {
+  Hash* environment = args.size() > 1 ? try_as<Hash>(args[0]) : nullptr;
+  if (environment != nullptr) args = args.drop(1);
+  check_arity(args.size(), 1, 2);
+  Command command(spawn_arguments(environment, args[0], keywords)->elements());
+  const Value given_mode = args.size() == 2 ? args[1] : command.take_option("mode"_sym);
+  const std::string_view mode = given_mode.is_nil() ? "r" : to_str(given_mode)->view();
+  if (mode.find_first_of("rwa") != 0) {
+    raise(eArgumentError, "invalid access mode %s", to_s_cstr(given_mode));
+  }
+  const std::string_view flags = mode.substr(0, mode.find(':'));
+  const bool both_ways = flags.find('+') != std::string_view::npos;
+  IO* io =
+      start_with_pipes(klass, command, {both_ways || mode[0] == 'r', both_ways || mode[0] != 'r'});
+  io->is_binary = flags.find('b') != std::string_view::npos;
+  if (!block) return io;
+  return ensure([&] { return block(io); }, [&] { io_close(io); });
 }
 
 }  // namespace
@@ -90,6 +130,7 @@ void define_commands() {
   def_module_function(mKernel, "spawn", process_spawn);
   def_module_function(mKernel, "system", kernel_system);
   def_module_function(mKernel, "`", kernel_backticks);
+  def_singleton(cIO, "popen", io_popen);
 }
 
 }  // namespace rb

@@ -1,4 +1,5 @@
 // Kernel#fork.
+#include "corelib/io/io.h"
 #include "corelib/kernel/program.h"
 #include "corelib/object/define.h"
 #include "corelib/object/model.h"
@@ -11,7 +12,7 @@ namespace {
 
 // With the model lock held, the child cannot inherit a class that another thread has half changed.
 int fork_process(Value) {
-  if (program_hooks.flush_streams != nullptr) program_hooks.flush_streams();
+  flush_all_streams();
   int pid = 0;
   int error = 0;
   {

@@ -178,6 +178,7 @@ void install_default_handlers() {
 void define_signals() {
   set_signal_dispatcher(dispatch_signals);
   install_default_handlers();
+  program_hooks.run_exit_trap = [] { run_handler(kExitSignal, load(handlers[kExitSignal])); };
 
   Class* module = define_module("Signal");
   def_module_function(module, "trap", signal_trap);

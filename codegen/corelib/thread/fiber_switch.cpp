@@ -11,7 +11,7 @@ Class* cFiber;
 
 namespace {
 
-constexpr size_t kFiberStackSize = size_t{512} << 10;
+constexpr size_t kFiberStackSize = size_t{1} << 20;
 
 // Several arguments travel as an Array.
 Value pack(Args args) {
@@ -52,10 +52,6 @@ void* run_fiber(void*) {
   return nullptr;
 }
 
-[[noreturn]] void raise_no_stack() {
-  raise(eFiberError, "can't allocate machine stack to fiber: Cannot allocate memory");
-}
-
 // Does all that may fail before the first switch to `target`.
 [[gnu::noinline]] void prepare_to_start(Fiber* target, Fiber* current, Args args) {
   store(target, target->arguments, SavedArgs::save(args));
@@ -68,7 +64,9 @@ void* run_fiber(void*) {
   options.stack_size = kFiberStackSize;
   options.local = state;
   store(target, target->stack, hd_fiber_create(&options, run_fiber));
-  if (current->stack == nullptr || target->stack == nullptr) raise_no_stack();
+  if (current->stack == nullptr || target->stack == nullptr) {
+    raise(eFiberError, "can't allocate machine stack to fiber: Cannot allocate memory");
+  }
 }
 
 // The value to pass to `target`, which can be switched to after this.
@@ -80,21 +78,6 @@ Value prepare(Fiber* target, Fiber* current, Args args) {
     return pack(args);
   prepare_to_start(target, current, args);
   return kNil;
-}
-
-// Returns what `current` is next given, or unwinds with what it is next thrown.
-Value switch_to(Fiber* target, Fiber* current, Value value) {
-  current->status = FiberStatus::kSuspended;
-  void* received = nullptr;
-  const hd_status status = hd_fiber_transfer(target->stack, value.as_heap(), &received);
-  mark_running(current->thread, current);
-  if (status != HD_OK) [[unlikely]] {
-    target->resumer = nullptr;
-    raise_no_stack();
-  }
-  if (!current->thrown.is_nil()) [[unlikely]]
-    throw_here(std::exchange(current->thrown, kNil));
-  return static_cast<HeapObject*>(received);
 }
 
 void check_resumable(const Fiber* fiber, const Fiber* current) {
@@ -115,10 +98,9 @@ void check_resumable(const Fiber* fiber, const Fiber* current) {
   if (kind != nullptr) raise(eFiberError, "attempt to resume %s", kind);
 }
 
-Value resume_prepared(Fiber* fiber, Fiber* current, Value value) {
+void link_to_resumer(Fiber* fiber, Fiber* current) {
   store(fiber, fiber->resumer, current);
   store(current, current->resumed, fiber);
-  return switch_to(fiber, current, value);
 }
 
 // A fiber that is inside `resume` gets the payload by way of the fibers that it resumed.
@@ -132,8 +114,8 @@ Value throw_into(Fiber* fiber, Value payload) {
   Fiber* target = innermost_resumed(fiber);
   if (target == current) throw_here(payload);
   store(target, target->thrown, payload);
-  return target->is_yielding ? resume_prepared(target, current, kNil)
-                             : switch_to(target, current, kNil);
+  if (target->is_yielding) link_to_resumer(target, current);
+  return perform({target, kNil});
 }
 
 }  // namespace
@@ -161,28 +143,46 @@ Fiber* new_fiber(Proc* body) {
   return fiber;
 }
 
-Value fiber_resume(Fiber* fiber, Args args) {
+Switch plan_resume(Fiber* fiber, Args args) {
   Fiber* current = current_fiber();
   check_resumable(fiber, current);
-  return resume_prepared(fiber, current, prepare(fiber, current, args));
+  const Value value = prepare(fiber, current, args);
+  link_to_resumer(fiber, current);
+  return {fiber, value};
 }
 
-Value fiber_yield(Args args) {
+Switch plan_yield(Args args) {
   Fiber* current = current_fiber();
   if (current->resumer == nullptr) raise(eFiberError, "attempt to yield on a not resumed fiber");
   const Value value = pack(args);
   current->is_yielding = true;
-  return switch_to(std::exchange(current->resumer, nullptr), current, value);
+  return {std::exchange(current->resumer, nullptr), value};
 }
 
-Value fiber_transfer(Fiber* fiber, Args args) {
+Switch plan_transfer(Fiber* fiber, Args args) {
   if (fiber->resumed != nullptr) raise(eFiberError, "attempt to transfer to a resuming fiber");
   if (fiber->is_yielding) raise(eFiberError, "attempt to transfer to a yielding fiber");
-  Fiber* current = current_fiber();
-  const Value value = prepare(fiber, current, args);
+  const Value value = prepare(fiber, current_fiber(), args);
   if (fiber->status == FiberStatus::kTerminated) raise(eFiberError, "dead fiber called");
-  return fiber == current ? value : switch_to(fiber, current, value);
+  return {fiber, value};
 }
+
+Value perform(Switch planned) {
+  Fiber* current = current_fiber();
+  if (planned.target == current) return planned.value;
+  current->status = FiberStatus::kSuspended;
+  void* received = nullptr;
+  // It cannot fail: the target is this thread's, has a stack, and has not ended.
+  hd_fiber_transfer(planned.target->stack, planned.value.as_heap(), &received);
+  mark_running(current->thread, current);
+  if (!current->thrown.is_nil()) [[unlikely]]
+    throw_here(std::exchange(current->thrown, kNil));
+  return static_cast<HeapObject*>(received);
+}
+
+Value fiber_resume(Fiber* fiber, Args args) { return perform(plan_resume(fiber, args)); }
+
+Value fiber_yield(Args args) { return perform(plan_yield(args)); }
 
 Value fiber_raise(Fiber* fiber, Value exception) { return throw_into(fiber, exception); }
 

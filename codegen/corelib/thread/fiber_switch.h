@@ -23,7 +23,12 @@ inline Fiber* running_fiber_of(Thread* thread) {
   Fiber* running = existing_running_fiber_of(thread);
   return running != nullptr ? running : make_root_fiber(thread);
 }
-inline Fiber* current_fiber() { return running_fiber_of(current_thread()); }
+inline Fiber* current_fiber() {
+  FiberState* state = fiber_state();
+  if (state->fiber.is_nil()) [[unlikely]]
+    store(state, state->fiber, running_fiber_of(as<Thread>(state->thread)));
+  return as<Fiber>(state->fiber);
+}
 
 // What a new thread or fiber inherits.
 inline Value current_fiber_storage() {
@@ -34,7 +39,17 @@ inline Value current_fiber_storage() {
 // Gives a new fiber its body, its storage and the calling thread.
 void initialize_fiber(Fiber* fiber, Proc* body, Value storage);
 
-Value fiber_transfer(Fiber* fiber, Args args);
+// A switch for which the checks and the bookkeeping are done. It must be performed at once.
+struct Switch {
+  Fiber* target;
+  Value value;
+};
+Switch plan_resume(Fiber* fiber, Args args);
+Switch plan_yield(Args args);
+Switch plan_transfer(Fiber* fiber, Args args);
+// Returns what the calling fiber is next given, or unwinds with what it is next thrown.
+Value perform(Switch planned);
+
 Value fiber_raise(Fiber* fiber, Value exception);
 void fiber_kill(Fiber* fiber);
 

@@ -98,9 +98,13 @@ Value sized_queue_set_max(Queue* self, Value given) {
 
 Queue* sized_queue_push(Queue* self, Value value, Optional non_block, Keywords keywords) {
   const Patience patience(non_block, keywords);
-  if (push(self, value, patience.deadline)) return self;
-  if (patience.refuses_to_wait) raise(eThreadError, "queue full");
-  return nullptr;
+  if (!patience.refuses_to_wait) return push(self, value, patience.deadline) ? self : nullptr;
+  // A queue that is both full and closed is refused as full.
+  const hd_channel_state state = state_of(self);
+  if (state.length >= state.capacity || !push(self, value, HD_NO_WAIT)) {
+    raise(eThreadError, "queue full");
+  }
+  return self;
 }
 
 }  // namespace

@@ -19,7 +19,8 @@ Class* cThread;
 
 namespace {
 
-constexpr size_t kThreadStackSize = size_t{1} << 20;
+// Room for ruby's 10,000 levels of a method that is not optimised. Only touched pages cost memory.
+constexpr size_t kThreadStackSize = size_t{4} << 20;
 // How long the exit of the program lets a thread that is being killed run its ensure clauses.
 constexpr int64_t kUnwindingGraceNs = 100'000'000;
 
