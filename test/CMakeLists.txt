@@ -21,6 +21,8 @@ endfunction()
 
 add_subdirectory(runtime)
 if(HEDDLE_CODEGEN)
+  add_subdirectory(abi)
+  add_subdirectory(ports)
   add_subdirectory(safepoint)
   add_subdirectory(backend)
   add_subdirectory(ruby)

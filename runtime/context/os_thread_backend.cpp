@@ -59,10 +59,8 @@ void* run(void* origin) {
   Suspension here;
   *from = &here;
   there.message = message;
-  there.tls = {__atomic_load_n(&HD_TLS.stack_limit, __ATOMIC_RELAXED),
-               HD_TLS.mutator,
-               HD_TLS.thread,
-               {HD_TLS.internal[0], HD_TLS.internal[1]}};
+  there.tls = {__atomic_load_n(&HD_TLS.stack_limit, __ATOMIC_RELAXED), HD_TLS.mutator,
+               HD_TLS.thread, HD_TLS.carrier, HD_TLS.pause_exclusions};
   sem_post(&there.baton);
   return await_baton(here);
 }

@@ -57,7 +57,7 @@ class ChainedHandler {
 
 constinit ChainedHandler segv_handler;
 constinit ChainedHandler interrupting_handler;
-constinit void (*explain_fault)(const void* address) = nullptr;
+constinit FaultExplainer explain_fault = nullptr;
 
 void on_fault(int signal, siginfo_t* info, void* context) {
   if (info->si_code > 0) explain_fault(info->si_addr);
@@ -73,7 +73,7 @@ void on_interrupt(int signal, siginfo_t* info, void* context) {
 
 }  // namespace
 
-void install_fault_handler(void (*explain)(const void* address)) {
+void install_fault_handler(FaultExplainer explain) {
   explain_fault = explain;
   segv_handler.install(SIGSEGV, on_fault);
 }

@@ -9,7 +9,8 @@
 namespace heddle::platform {
 
 // `explain` is called for each SIGSEGV, and returns if the fault is not the runtime's.
-void install_fault_handler(void (*explain)(const void* address));
+using FaultExplainer = void (*)(const void* address);
+void install_fault_handler(FaultExplainer explain);
 void remove_fault_handler();
 
 // Gives this OS thread an alternate signal stack for a while, unless it has one. A handler for a

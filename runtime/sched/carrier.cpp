@@ -124,7 +124,7 @@ void serve_bound_thread(Carrier& carrier) {
 
 void start_carriers() { pthread_sigmask(SIG_SETMASK, nullptr, &registry.signal_mask); }
 
-Carrier* current_carrier() { return static_cast<Carrier*>(this_tls().internal[0]); }
+Carrier* current_carrier() { return static_cast<Carrier*>(this_tls().carrier); }
 
 void give_to_spare_carrier(Worker& worker) {
   const std::lock_guard held(registry.lock);
@@ -201,7 +201,7 @@ Carrier* enlist_host_carrier() {
 
 void serve(Carrier& carrier) {
   const platform::SignalStack signal_stack((settings.flags & HD_NO_FAULT_HANDLER) == 0);
-  void* outer_carrier = std::exchange(this_tls().internal[0], &carrier);
+  void* outer_carrier = std::exchange(this_tls().carrier, &carrier);
   carrier.ambient = context::AmbientHome::of_this_os_thread();
   while (Worker* worker = await_offer(carrier)) {
     attach(carrier, *worker);
@@ -212,7 +212,7 @@ void serve(Carrier& carrier) {
     }
     if (carrier.left_behind || (carrier.dedicated && carrier.bound_thread == nullptr)) break;
   }
-  this_tls().internal[0] = outer_carrier;
+  this_tls().carrier = outer_carrier;
 }
 
 void discharge_host_carrier(Carrier& carrier) {

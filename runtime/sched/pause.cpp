@@ -92,7 +92,7 @@ void resume_everyone() {
   bulletin.publish();
 }
 
-uintptr_t& exclusion_depth() { return reinterpret_cast<uintptr_t&>(this_tls().internal[1]); }
+uintptr_t& exclusion_depth() { return this_tls().pause_exclusions; }
 
 void exclude_pauses() {
   for (;;) {

@@ -22,6 +22,7 @@ endfunction()
 file(GLOB workloads CONFIGURE_DEPENDS workloads/*.c)
 heddle_add_polled_executable(heddle-bench main.c ${workloads})
 heddle_add_polled_executable(heddle-bench-collector collector.c)
+heddle_add_polled_executable(heddle-bench-scaling scaling.c)
 
 # A million started threads wait at once, within the kernel's default limits.
 add_test(NAME bench/parked COMMAND heddle-bench parked)

@@ -1,4 +1,31 @@
+# The tests are compiled once, and linked with the runtime on each back end.
 heddle_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
-heddle_add_catch_test(runtime_tests ${sources} LIBRARIES heddle::runtime)
-target_include_directories(runtime_tests PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
-target_compile_definitions(runtime_tests PRIVATE $<TARGET_PROPERTY:heddle_runtime,COMPILE_DEFINITIONS>)
+add_library(runtime_test_objects OBJECT ${sources})
+target_compile_options(runtime_test_objects PRIVATE -O1)
+target_include_directories(runtime_test_objects PRIVATE
+  ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/runtime/include)
+target_compile_definitions(runtime_test_objects PRIVATE
+  $<TARGET_PROPERTY:heddle_runtime,COMPILE_DEFINITIONS>)
+target_link_libraries(runtime_test_objects PRIVATE heddle_catch)
+
+function(heddle_add_runtime_tests name runtime context)
+  add_executable(${name} $<TARGET_OBJECTS:runtime_test_objects>)
+  target_link_libraries(${name} PRIVATE heddle_catch ${runtime})
+  set(filter "")
+  if(context STREQUAL "os_thread")
+    # [os] tests ask which OS thread runs what, and [many] tests would need too many of them.
+    set(filter "~[os]~[many]~[fork]")
+  endif()
+  add_test(NAME ${name} COMMAND ${name} ${filter})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+endfunction()
+
+heddle_add_runtime_tests(runtime_tests heddle_runtime ${HEDDLE_CONTEXT})
+if(HEDDLE_CODEGEN)
+  foreach(context ucontext os_thread)
+    heddle_add_runtime(heddle_runtime_${context} ${context})
+    # Not in the compilation database twice: linting them again would find nothing new.
+    set_target_properties(heddle_runtime_${context} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    heddle_add_runtime_tests(runtime_tests_${context} heddle_runtime_${context} ${context})
+  endforeach()
+endif()

@@ -53,7 +53,8 @@ typedef struct hd_tls {
   hd_mutator* mutator;
   /// The running green thread, or null on a host thread.
   hd_thread_head* thread;
-  void* internal[2];
+  void* carrier;
+  uintptr_t pause_exclusions;
 } hd_tls;
 
 HD_API __thread hd_tls HD_TLS __attribute__((tls_model("initial-exec")));

@@ -1,0 +1,18 @@
+# The runtime's tests on AArch64, without mimalloc and libunwind, which need a foreign architecture's
+# packages.
+find_program(HEDDLE_AARCH64_CXX aarch64-linux-gnu-g++)
+find_program(HEDDLE_QEMU_AARCH64 qemu-aarch64)
+if(NOT HEDDLE_AARCH64_CXX OR NOT HEDDLE_QEMU_AARCH64)
+  message(STATUS "Not testing AArch64: that needs g++-aarch64-linux-gnu and qemu-user")
+  return()
+endif()
+
+# The emulator keeps a record per page of address space, which the tests of many stacks outgrow.
+add_test(NAME ports/aarch64
+  COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/aarch64
+          --build-generator ${CMAKE_GENERATOR} --build-target runtime_tests --build-noclean
+          --build-options --toolchain ${CMAKE_CURRENT_SOURCE_DIR}/aarch64.cmake
+          -DHEDDLE_CODEGEN=OFF -DHEDDLE_TESTS=ON -DHEDDLE_MIMALLOC=OFF -DHEDDLE_WERROR=${HEDDLE_WERROR}
+          -DCatch2_DIR=${Catch2_DIR}
+          --test-command ${HEDDLE_QEMU_AARCH64} -L /usr/aarch64-linux-gnu bin/runtime_tests "~[many]")
+set_tests_properties(ports/aarch64 PROPERTIES TIMEOUT 1200 PROCESSORS 2)
