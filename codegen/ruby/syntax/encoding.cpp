@@ -93,6 +93,10 @@ MagicComments check_encoding(const Source& source) {
   if (code.find('\0') != std::string_view::npos) {
     throw CompileError(source.path(), "a binary file, not Ruby source");
   }
+  // Such a file would be one line, and often one comment.
+  if (code.find('\n') == std::string_view::npos && code.find('\r') != std::string_view::npos) {
+    throw CompileError(source.path(), "lines end in CR alone; save the file with LF or CRLF");
+  }
   const MagicComments magic = read_magic_comments(source);
   if (!magic.binary) require_utf8(source, code);
   return magic;

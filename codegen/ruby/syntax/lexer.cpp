@@ -173,7 +173,8 @@ Type Lexer::scan_token() {
   if (first == '@') return scan_attribute();
   if (first == '$') return scan_global();
   if (take_if(';')) return Type::Newline;
-  if (!contains(kShortPunctuation, first)) fail("unexpected character");
+  if (!contains(kShortPunctuation, first))
+    fail(first > ' ' ? "unexpected character" : "unexpected control character");
 
   const auto* match = std::find_if(std::begin(kLongPunctuation), std::end(kLongPunctuation),
                                    [&](std::string_view text) { return rest().starts_with(text); });

@@ -261,6 +261,7 @@ TEST_CASE("an unsupported construct is named", "[syntax]") {
       {"loop { redo }", "redo is not supported"},
       {"1 if A..B", "flip-flop is not supported"},
       {"1r", "Rational literal is not supported"},
+      {"# note\rputs 1\r", "lines end in CR alone"},
       {"2i", "Complex literal is not supported"},
       {"END { }", "END is not supported"},
       {"# coding: euc-jp\n1", "encoding other than UTF-8"},
