@@ -10,7 +10,7 @@ namespace {
 constexpr size_t kPieceSize = 4 * kKiB;
 
 // How many objects are on their way from memory while one is scanned.
-constexpr size_t kPrefetchDepth = 8;
+constexpr size_t kPrefetchDepth = 32;
 
 // The most entries that change hands at once.
 constexpr size_t kMaxTransfer = 512;
