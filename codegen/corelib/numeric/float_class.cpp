@@ -9,6 +9,17 @@
 namespace rb {
 namespace {
 
+// The fraction is scaled by itself, which keeps more of its bits. `number` is not negative.
+double round_half_even(double number, double scale) {
+  double whole;
+  const double fraction = std::modf(number, &whole) * scale;
+  const double below = whole * scale + std::floor(fraction);
+  const double excess = fraction - std::floor(fraction);
+  if (excess > 0.5) return below + 1;
+  const bool is_tie = excess == 0.5 || (excess > 0 && (below + 0.5) / scale <= number);
+  return is_tie ? below + std::fmod(below, 2) : below;
+}
+
 // `number * scale` rounded to a whole number. The product is itself rounded, so, as in ruby, every
 // case but the ceiling looks back at `number` to see on which side of the boundary it lies.
 double round_scaled(double number, double scale, Rounding rounding) {
@@ -20,13 +31,13 @@ double round_scaled(double number, double scale, Rounding rounding) {
   if (rounding == Rounding::kFloor)
     return scale != 1 && (below + 1) / scale <= number ? below + 1 : below;
   if (number < 0) return -round_scaled(-number, scale, rounding);
-  if (scaled == below) return scaled;
+
   const double nearest = std::round(scaled);
   switch (rounding) {
-    case Rounding::kHalfDown: return (nearest - 0.5) / scale >= number ? nearest - 1 : nearest;
-    case Rounding::kHalfEven:
-      return (below + 0.5) / scale == number ? below + std::fmod(below, 2) : nearest;
-    default: return (nearest + 0.5) / scale <= number ? nearest + 1 : nearest;
+    case Rounding::kHalfDown:
+      return scaled != below && (nearest - 0.5) / scale >= number ? nearest - 1 : nearest;
+    case Rounding::kHalfEven: return round_half_even(number, scale);
+    default: return scale != 1 && (nearest + 0.5) / scale <= number ? nearest + 1 : nearest;
   }
 }
 
@@ -54,7 +65,8 @@ double round_to_places(double number, int64_t digits, Rounding rounding) {
   // A binary place is worth between a quarter and a third of a decimal one.
   if (digits >= DBL_DECIMAL_DIG - (exponent > 0 ? exponent / 4 : exponent / 3 - 1)) return number;
   if (digits > kMostScalableDigits) return round_exactly(number, digits, rounding);
-  const double scale = std::pow(10.0, static_cast<double>(digits));
+  double scale = 1;
+  for (int64_t i = 0; i < digits; ++i) scale *= 10;
   return round_scaled(number, scale, rounding) / scale;
 }
 

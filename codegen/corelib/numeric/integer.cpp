@@ -141,7 +141,7 @@ Value integer_from_digits(std::string_view digits, int base, bool negative) {
   if (digits.size() <= kDigitsThatFitAnyBase) {
     __int128_t number = 0;
     for (const char digit : digits) {
-      if (digit != '_') number = number * base + ascii::digit_value(digit) % base;
+      if (digit != '_') number = number * base + ascii::digit_value(digit);
     }
     return integer_from_wide(negative ? -number : number);
   }

@@ -212,7 +212,7 @@ void append_float_conversion(StringBuilder& out, double number, char conversion,
   const char kind = ascii::to_lower(conversion);
   if (kind != 'a') {
     if (precision < 0) precision = kDefaultPrecision;
-    const int exponent = ShortestDigits(number).exponent;
+    const int exponent = number == 0 ? 0 : static_cast<int>(std::floor(std::log10(number)));
     const int64_t digits = kind == 'g' ? std::max(precision, 1)
                                        : int64_t{precision} + 1 + (kind == 'f' ? exponent : 0);
     number = settle_near_tie(number, exponent, static_cast<int>(std::min<int64_t>(digits, 100)));

@@ -141,12 +141,14 @@ Value draw_from_range(MersenneTwister& twister, const Range* range) {
 
 // Nil if there is nothing below the bound.
 Value draw_below(MersenneTwister& twister, Value bound) {
+  if (bound.is_fixnum() && bound.as_fixnum() > 0)
+    return integer_up_to(twister, fixnum(bound.as_fixnum() - 1));
   if (is<Range>(bound)) return draw_from_range(twister, as<Range>(bound));
   if (is_float(bound)) {
     const double scale = require_finite(float_value(bound));
     return scale < 0 ? kNil : float_new((scale == 0 ? 1 : scale) * twister.next_real());
   }
-  const Value count = bound.is_fixnum() || bound.is_nil() ? bound : to_int(bound);
+  const Value count = bound.is_nil() ? bound : to_int(bound);
   if (count.is_nil() || integer_sign(count) <= 0) return kNil;
   return integer_up_to(twister, integer_subtract(count, fixnum(1)));
 }

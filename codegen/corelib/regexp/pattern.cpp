@@ -1,27 +1,25 @@
 // Compiling and running patterns with Oniguruma.
 //
 // A pattern has up to two programs, each compiled on first use: one that takes every byte for a
-// character, which is the faster and serves ASCII and binary subjects, and one for UTF-8.
+// character, which is the faster and serves ASCII and binary subjects, and one for UTF-8. An
+// everyday pattern also has a SimplePattern, which is tried before either.
 #include "corelib/regexp/pattern.h"
 
 #include <oniguruma.h>
 
 #include <algorithm>
-#include <atomic>
 #include <climits>
 
 #include "corelib/regexp/regexp.h"
+#include "corelib/regexp/simple_pattern.h"
 #include "heddle/heddle.h"
 
 namespace rb {
 
 struct Programs {
-  enum Verdict : uint8_t { kUntried, kNoMatch, kWholeMatch, kOtherMatch };
-
   regex_t* bytes;
   regex_t* utf8;
-  // What a search of each one-character subject gives; scanners ask that of every character.
-  std::atomic<Verdict> on_character[128];
+  std::optional<SimplePattern> simple;
 };
 
 namespace {
@@ -130,6 +128,22 @@ void append_in_engine_syntax(StringBuilder& out, std::string_view source) {
   }
 }
 
+// Oniguruma refuses to repeat a plain group with an anchor for an alternative, as in `(?:,|$)+`.
+// It does repeat a group that sets options, even if it sets none.
+std::string_view with_option_groups(std::string_view source) {
+  StringBuilder out;
+  int open_brackets = 0;
+  while (!source.empty()) {
+    const bool opens_group = open_brackets == 0 && source.starts_with("(?:");
+    const std::string_view token = source.substr(0, opens_group ? 3 : source[0] == '\\' ? 2 : 1);
+    if (token == "[") ++open_brackets;
+    if (token == "]" && open_brackets > 0) --open_brackets;
+    out.append(opens_group ? "(?-:" : token);
+    source.remove_prefix(token.size());
+  }
+  return out.finish()->view();
+}
+
 [[noreturn]] void raise_engine_error(int code, OnigErrorInfo* details, const String* source) {
   OnigUChar message[ONIG_MAX_ERROR_MESSAGE_LEN];
   onig_error_code_to_str(message, code, details);
@@ -145,10 +159,15 @@ void append_in_engine_syntax(StringBuilder& out, std::string_view source) {
   const std::string_view source = for_utf8 ? translated.view() : pattern.source->view();
   regex_t* program = nullptr;
   OnigErrorInfo details{};
-  const int status =
-      onig_new(&program, as_engine_bytes(source.begin()), as_engine_bytes(source.end()),
-               pattern.options & kEngineOptions,
-               for_utf8 ? ONIG_ENCODING_UTF8 : ONIG_ENCODING_ASCII, ONIG_SYNTAX_RUBY, &details);
+  const auto compile = [&](std::string_view text) {
+    return onig_new(&program, as_engine_bytes(text.begin()), as_engine_bytes(text.end()),
+                    pattern.options & kEngineOptions,
+                    for_utf8 ? ONIG_ENCODING_UTF8 : ONIG_ENCODING_ASCII, ONIG_SYNTAX_RUBY,
+                    &details);
+  };
+  int status = compile(source);
+  if (status == ONIGERR_TARGET_OF_REPEAT_OPERATOR_INVALID)
+    status = compile(with_option_groups(source));
   if (status != ONIG_NORMAL) raise_engine_error(status, &details, pattern.source);
 
   // Of two threads that compile it at once, the first to publish wins.
@@ -244,8 +263,8 @@ struct Attempt {
   }
 };
 
-bool run_engine(const Pattern& pattern, const Text& subject, size_t offset, Direction direction,
-                Span* groups) {
+[[gnu::noinline]] bool run_engine(const Pattern& pattern, const Text& subject, size_t offset,
+                                  Direction direction, Span* groups) {
   if (subject.size() > INT_MAX) raise(eRangeError, "string too long for a regexp to search");
   // With room for the engine's minimum, it neither allocates nor frees the region.
   constexpr size_t kInlineGroups = 32;
@@ -284,23 +303,11 @@ void Pattern::check_subject(const Text& subject) const {
 }
 
 bool Pattern::search(const Text& subject, size_t offset, Direction direction, Span* groups) const {
-  const bool is_character = subject.size() == 1 && offset == 0 && group_count == 1 &&
-                            direction == Direction::kForward && subject.is_ascii();
-  if (!is_character) return run_engine(*this, subject, offset, direction, groups);
-  std::atomic<Programs::Verdict>& remembered = programs->on_character[subject.bytes[0] & INT8_MAX];
-  const Programs::Verdict verdict = remembered.load(std::memory_order_relaxed);
-  if (verdict == Programs::kNoMatch) return false;
-  if (verdict == Programs::kWholeMatch) {
-    groups[0] = {0, 1};
-    return true;
+  if (programs->simple) {
+    const std::optional<bool> found = programs->simple->search(subject, offset, direction, groups);
+    if (found) return *found;
   }
-  const bool found = run_engine(*this, subject, offset, direction, groups);
-  const Programs::Verdict outcome = !found                  ? Programs::kNoMatch
-                                    : groups[0].size() == 1 ? Programs::kWholeMatch
-                                                            : Programs::kOtherMatch;
-  remembered.store(outcome, std::memory_order_relaxed);
-  hd_keep_alive(this);
-  return found;
+  return run_engine(*this, subject, offset, direction, groups);
 }
 
 Pattern* compile_pattern(const Text& source, int options) {
@@ -334,6 +341,8 @@ Pattern* compile_pattern(const Text& source, int options) {
   regex_t* program = program_for(*pattern, false);
   pattern->group_count = onig_number_of_captures(program) + 1;
   store(pattern, pattern->named_groups, list_named_groups(program));
+  pattern->programs->simple =
+      SimplePattern::compile(copy->view(), options, pattern->named_groups->size > 0);
   __atomic_store_n(&recent, pattern, __ATOMIC_RELEASE);
   return pattern;
 }

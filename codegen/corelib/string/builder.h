@@ -16,9 +16,7 @@ class StringBuilder {
 
   // Bytes, taken as they are.
   void append(char byte) { *extend(1) = byte; }
-  void append(std::string_view bytes) {
-    if (!bytes.empty()) std::memcpy(extend(bytes.size()), bytes.data(), bytes.size());
-  }
+  void append(std::string_view bytes) { copy_bytes(extend(bytes.size()), bytes); }
   void append_repeated(char byte, size_t count) { std::memset(extend(count), byte, count); }
   void append_integer(int64_t number);
   // In UTF-8.

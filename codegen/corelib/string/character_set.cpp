@@ -114,11 +114,17 @@ class Translation {
   Translation(const Text& from, const Text& to) : from_(from), to_(to) {
     SelectorReader reader(from, true);
     table_.fill(reader.negated() ? target_at(SIZE_MAX) : kNoCodepoint);
-    size_t position = 0;
-    for (uint32_t first = 0, last = 0; reader.next_range(&first, &last);
-         position += last - first + 1) {
-      for (uint32_t code = first; code <= last && code < table_.size(); ++code) {
-        table_[code] = reader.negated() ? kNoCodepoint : target_at(position + code - first);
+    SelectorReader targets(to, false);
+    uint32_t target = 0;
+    uint32_t last_target = 0;
+    for (uint32_t first = 0, last = 0; reader.next_range(&first, &last);) {
+      for (uint32_t code = first; code <= last; ++code) {
+        if (target < last_target) {
+          ++target;
+        } else {
+          targets.next_range(&target, &last_target);
+        }
+        if (code < table_.size()) table_[code] = reader.negated() ? kNoCodepoint : target;
       }
     }
   }

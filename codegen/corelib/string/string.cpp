@@ -37,39 +37,6 @@ constinit std::array<CharacterBuffer, 128> character_buffers = [] {
 
 size_t round_to_granule(size_t size) { return (size + HD_GRANULE - 1) & -size_t{HD_GRANULE}; }
 
-template <class Word>
-Word load_unaligned(const char* bytes) {
-  Word word;
-  std::memcpy(&word, bytes, sizeof(Word));
-  return word;
-}
-
-// Copies the first and the last Word, which between them cover all the bytes.
-template <class Word>
-void copy_ends(char* to, std::string_view from) {
-  const size_t last_offset = from.size() - sizeof(Word);
-  const auto first = load_unaligned<Word>(&from[0]);
-  const auto last = load_unaligned<Word>(&from[last_offset]);
-  std::memcpy(to, &first, sizeof(Word));
-  std::memcpy(to + last_offset, &last, sizeof(Word));
-}
-
-// memmove, without the call for the few bytes that most strings have.
-inline void copy_bytes(char* to, std::string_view from) {
-  const size_t size = from.size();
-  if (size > 16) {
-    std::memmove(to, from.data(), size);
-  } else if (size >= 8) {
-    copy_ends<uint64_t>(to, from);
-  } else if (size >= 4) {
-    copy_ends<uint32_t>(to, from);
-  } else if (size >= 2) {
-    copy_ends<uint16_t>(to, from);
-  } else if (size == 1) {
-    *to = from[0];
-  }
-}
-
 Content joined_content(Content left, Content right) {
   const auto is_well_formed = [](Content content) {
     return content == Content::kAscii || content == Content::kValid;

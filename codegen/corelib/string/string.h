@@ -14,6 +14,7 @@
 #include <string_view>
 
 #include "corelib/object/object.h"
+#include "corelib/string/bytes.h"
 #include "corelib/string/text.h"
 
 namespace rb {
@@ -145,7 +146,7 @@ uint64_t hash_bytes(std::string_view bytes);
 inline uint64_t string_hash(const String* string) { return hash_bytes(string->view()); }
 // Equal bytes in different encodings are equal only if they are ASCII.
 inline bool string_equal(const String* left, const String* right) {
-  if (left->view() != right->view()) return false;
+  if (!equal_bytes(left->view(), right->view())) return false;
   return left->encoding() == right->encoding() || left->text().is_ascii();
 }
 // -1, 0 or 1.

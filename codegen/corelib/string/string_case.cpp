@@ -75,7 +75,7 @@ String* change_case(String* self, Args options) {
     } else if (option == "turkic"_sym) {
       rules = Rules::kTurkic;
     } else if (option != "lithuanian"_sym) {
-      raise(eArgumentError, "invalid option: %s", symbol_cstr(option));
+      raise(eArgumentError, "invalid option");
     }
   }
   return map_case<kCase>(self->text(), rules);

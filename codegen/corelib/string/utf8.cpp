@@ -8,6 +8,7 @@ namespace rb {
 namespace {
 
 constexpr size_t kWord = sizeof(uint64_t);
+constexpr size_t kBlock = 240;
 constexpr uint64_t kLowBits = 0x0101010101010101;
 constexpr uint64_t kHighBits = kLowBits << 7;
 
@@ -21,6 +22,13 @@ uint64_t load_word(const char* bytes) {
 size_t count_leads(uint64_t word) {
   const uint64_t one_per_lead = ((~word >> 7) | (word >> 6)) & kLowBits;
   return (one_per_lead * kLowBits) >> 56;
+}
+
+// The same for kBlock bytes, in a form that compilers vectorise.
+size_t count_leads_in_block(const char* bytes) {
+  uint8_t count = 0;
+  for (size_t i = 0; i < kBlock; ++i) count += utf8::is_continuation(bytes[i]) ? 0 : 1;
+  return count;
 }
 
 // What a lead byte demands. The second byte's range excludes overlong forms and surrogates.
@@ -58,6 +66,10 @@ size_t ascii::prefix_length(std::string_view bytes) {
   while (offset + kWord <= bytes.size() && (load_word(&bytes[offset]) & kHighBits) == 0) {
     offset += kWord;
   }
+  // The last word overlaps those that were read.
+  const bool only_tail_left = offset > 0 && offset + kWord > bytes.size();
+  if (only_tail_left && (load_word(&bytes[bytes.size() - kWord]) & kHighBits) == 0)
+    return bytes.size();
   while (offset < bytes.size() && static_cast<uint8_t>(bytes[offset]) < 0x80) ++offset;
   return offset;
 }
@@ -109,6 +121,8 @@ bool utf8::is_valid(std::string_view bytes) {
 size_t utf8::count_valid(std::string_view bytes) {
   size_t count = 0;
   size_t offset = 0;
+  for (; offset + kBlock <= bytes.size(); offset += kBlock)
+    count += count_leads_in_block(&bytes[offset]);
   for (; offset + kWord <= bytes.size(); offset += kWord) {
     count += count_leads(load_word(&bytes[offset]));
   }
@@ -118,6 +132,8 @@ size_t utf8::count_valid(std::string_view bytes) {
 
 size_t utf8::offset_in_valid(std::string_view bytes, size_t index) {
   size_t offset = 0;
+  for (; index >= kBlock && offset + kBlock <= bytes.size(); offset += kBlock)
+    index -= count_leads_in_block(&bytes[offset]);
   for (; index >= kWord && offset + kWord <= bytes.size(); offset += kWord) {
     index -= count_leads(load_word(&bytes[offset]));
   }

@@ -215,7 +215,7 @@ Modifiers scan_modifiers(std::string_view format, size_t& position) {
       modifiers.width = std::min(modifiers.width * 10 + (c - '0'), kMaxWidth);
     } else if (c == ':') {
       ++modifiers.colons;
-    } else if (c != 'E' && c != 'O') {
+    } else if ((c != 'E' && c != 'O') || position + 1 == format.size()) {
       break;
     }
   }
