@@ -178,6 +178,12 @@ void unget(IO* self, Value item) {
   });
 }
 
+void keep_separator(Global* global, Value value) {
+  if (!equal(global->value, value)) {
+    raise(eNotImplementedError, "changing %s is not supported", symbol_cstr(global->name));
+  }
+}
+
 }  // namespace
 
 LineFormat::LineFormat(Args args, Keywords options) : chomps(options.get("chomp"_sym).truthy()) {
@@ -280,7 +286,8 @@ void discard_read_ahead(IO* io) {
 
 void define_reading() {
   last_line_number = define_global("$.", fixnum(0));
-  define_global("$/", freeze(string_new("\n")), nullptr, read_only_global);
+  define_global("$/", freeze(string_new("\n")), nullptr, keep_separator);
+  for (const char* name : {"$\\", "$,", "$;"}) define_global(name, kNil, nullptr, keep_separator);
   define_global(
       "$_", kNil, [](Global*) { return fiber_state()->last_line; },
       [](Global*, Value line) { store(fiber_state(), fiber_state()->last_line, line); });
