@@ -183,12 +183,16 @@ Value ivar_lookup(Value object, Value name) {
   if (!object.is_heap()) return kUndef;
   const int slot = slot_index(object.as_heap()->klass(), name);
   if (slot >= 0) return load(as<Object>(object)->slots()[slot]);
-  const Object* holder = find_holder(object);
-  if (holder == nullptr) return kUndef;
-  for (IvarCell* cell = load(holder->more_ivars); cell != nullptr; cell = load(cell->next)) {
-    if (cell->name == name) return load(cell->value);
+  Object* holder = find_holder(object);
+  const Value* cell = holder != nullptr ? find_ivar_cell(holder, name) : nullptr;
+  return cell != nullptr ? load(*cell) : kUndef;
+}
+
+Value* find_ivar_cell(Object* object, Value name) {
+  for (IvarCell* cell = load(object->more_ivars); cell != nullptr; cell = load(cell->next)) {
+    if (cell->name == name) return &cell->value;
   }
-  return kUndef;
+  return nullptr;
 }
 
 void ivar_set(Value object, Value name, Value value) {
