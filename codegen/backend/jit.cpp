@@ -60,7 +60,7 @@ class Jit {
         tiers_(prepared(*program_.module, quick_pipeline_)),
         queue_(parents_of(tiers_.sites()), options.tiering,
                [this](uint32_t site) { return optimize_or_exit(site); }),
-        session_(check(orc::LLJITBuilder().setPlatformSetUp(orc::setUpInactivePlatform).create())),
+        session_(check(orc::LLJITBuilder().create())),
         stubs_(orc::createLocalIndirectStubsManagerBuilder(session_->getTargetTriple())()) {}
 
   OptimizerQueue& queue() { return queue_; }
