@@ -10,6 +10,7 @@
 
 #include "context/context.h"
 #include "heddle/abi.h"
+#include "platform/signals.h"
 
 namespace heddle::context::backend {
 namespace {
@@ -50,6 +51,7 @@ void* await_baton(Suspension& here) {
 }
 
 void* run(void* origin) {
+  const platform::SignalStack signal_stack(true);
   this_origin = static_cast<Origin*>(origin);
   if (setjmp(this_origin->way_out) == 0) this_origin->entry(await_baton(this_origin->first));
   return nullptr;

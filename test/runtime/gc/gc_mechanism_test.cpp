@@ -333,7 +333,7 @@ TEST_CASE("a thread advances although another collects without a break", "[gc]")
 
 // The sanitizers' runtimes can neither start threads after a fork nor live in little address space.
 #if !defined(HEDDLE_THREAD_SANITIZER) && !defined(HEDDLE_ADDRESS_SANITIZER)
-TEST_CASE("both sides of a fork have a working collector", "[gc]") {
+TEST_CASE("both sides of a fork have a working collector", "[gc][fork]") {
   run({.workers = 2, .gc_markers = 3}, [] {
     const auto churn = [] {
       Node** lists = make_array(100);
