@@ -30,7 +30,15 @@ Value rb_hash_get(Hash* hash, Value key) { return hash_get(hash, key); }
 
 void rb_hash_set(Hash* hash, Value key, Value value) { hash_set(hash, key, value); }
 
-Flag rb_string_equal(String* left, String* right) noexcept { return string_equal(left, right); }
+// Most strings that differ do so in their lengths or first bytes.
+Flag rb_string_equal(String* left, String* right) noexcept {
+  const std::string_view a = left->view();
+  const std::string_view b = right->view();
+  if (a.size() != b.size() || a.empty()) return a.size() == b.size();
+  if (a[0] != b[0]) return false;
+  return (a.size() == 1 && static_cast<uint8_t>(a[0]) < kCharacterCount) ||
+         string_equal(left, right);
+}
 
 void rb_string_append(String* string, String* other) { string_append(string, other); }
 

@@ -25,14 +25,19 @@ enum class CallKind : uint64_t {
 };
 
 enum class GuardKind : uint64_t {
-  kMethod,  // The call runs the compiled method `entry`.
-  kReader,  // It returns inline slot `slot`.
-  kWriter,  // It assigns inline slot `slot`.
-  kNew,     // It makes a plain object of `slot` slots, whose `initialize` is `entry`.
+  kMethod,     // The call runs the compiled method `entry`.
+  kReader,     // It returns inline slot `slot`.
+  kWriter,     // It assigns inline slot `slot`.
+  kNew,        // It makes a plain object of `slot` slots, whose `initialize` is `entry`.
+  kNewBare,    // The same, with the `initialize` of BasicObject.
+  kNewRecord,  // It makes a Struct or Data that has `slot` members and no other slots.
 };
 
+// Stands for the class of a Guard or VariableSite while one thread fills it in.
+inline constexpr uintptr_t kClaimed = 2;
+
 // A class for which a call does what the compiler expected. Generated code compares `klass` with
-// the receiver's class (for kNew, with the receiver) and then takes its shortcut. Calls that take
+// the receiver's class (for `new`, with the receiver) and then takes its shortcut. Calls that take
 // the long way fill guards in; a change of method spoils the top byte of `klass`.
 struct Guard {
   uintptr_t klass;
@@ -74,13 +79,11 @@ struct Shape {
   }
 };
 
-// A cache for an instance variable whose slot the compiler does not know.
+// A cache for an instance variable whose place the compiler does not know. It is filled once.
 struct VariableSite {
-  static constexpr int kSlotShift = 48;
-
-  Value name;         // The compiler writes an index in Image::symbols.
-  Class* keep_alive;  // The only class that is ever cached.
-  uint64_t cached;    // That class, plus the slot << kSlotShift.
+  Value name;  // The compiler writes an index in Image::symbols.
+  uintptr_t klass;
+  intptr_t offset;  // From any instance of `klass` to its variable; written before `klass`.
 };
 
 // The buffer that the strings of one ASCII character share.

@@ -10,8 +10,6 @@ namespace {
 // ---- Guards
 
 constexpr int kTopByteShift = 56;
-// Held by the one thread that is filling a guard in. It is no class's address.
-constexpr uintptr_t kClaimed = 2;
 
 bool is_vacant(uintptr_t word) { return word == 0 || (word >> kTopByteShift) != 0; }
 
@@ -20,14 +18,28 @@ uint8_t* top_byte(Guard& guard) {
   return reinterpret_cast<uint8_t*>(&guard.klass) + index;
 }
 
-// The `initialize` that Class#new will run, if that makes the object that the guard describes.
+bool guards_new(const Guard& guard) { return guard.kind >= GuardKind::kNew; }
+
+bool is_native_of(const Method* method, const Class* owner) {
+  return method != nullptr && method->kind == MethodKind::kNative && method->owner == owner;
+}
+
+// The `initialize` that `new` will run, if that makes the object that the guard describes.
 const Resolution* expected_initializer(const Guard& guard, Value receiver, const Method& method) {
-  if (method.kind != MethodKind::kNative || method.owner != cClass) return nullptr;
+  if (method.kind != MethodKind::kNative || !is_a(receiver, cClass)) return nullptr;
   Class* klass = as<Class>(receiver);
-  if (klass->allocator != allocate_plain || klass->is_singleton) return nullptr;
-  const Resolution* initializer = resolve(klass, "initialize"_sym);
-  return klass->slot_count == guard.slot && initializer->entry == guard.entry ? initializer
-                                                                              : nullptr;
+  if (klass->allocator != allocate_plain || klass->is_singleton ||
+      klass->slot_count != guard.slot) {
+    return nullptr;
+  }
+  const Resolution* found = resolve(klass, "initialize"_sym);
+  if (guard.kind == GuardKind::kNewRecord) {
+    return is_native_of(found->method, cStruct) || is_native_of(found->method, cData) ? found
+                                                                                      : nullptr;
+  }
+  const bool matches = guard.kind == GuardKind::kNew ? found->entry == guard.entry
+                                                     : is_native_of(found->method, cBasicObject);
+  return matches && is_native_of(&method, cClass) ? found : nullptr;
 }
 
 bool is_expected(const Guard& guard, const Resolution& found) {
@@ -43,7 +55,7 @@ bool is_expected(const Guard& guard, const Resolution& found) {
 // The watchers are in place before the resolutions are checked again, so no change is missed.
 void fill(Guard& guard, const Selector& selector, const Resolution& found, Class* klass,
           Value receiver) {
-  const bool is_new = guard.kind == GuardKind::kNew;
+  const bool is_new = guards_new(guard);
   const Resolution* target = is_new ? expected_initializer(guard, receiver, *found.method)
                                     : (is_expected(guard, found) ? &found : nullptr);
   uintptr_t seen = load(guard.klass);
@@ -65,7 +77,8 @@ void fill(Guard& guard, const Selector& selector, const Resolution& found, Class
 void fill_guards(const Selector& selector, const Resolution& found, Class* klass, Value receiver) {
   for (Guard* guard = selector.guards; guard != nullptr; guard = guard->next) {
     if (is_vacant(load(guard->klass))) fill(*guard, selector, found, klass, receiver);
-    if (load(guard->klass) == reinterpret_cast<uintptr_t>(klass)) return;
+    const uintptr_t key = load(guard->klass);
+    if (key == reinterpret_cast<uintptr_t>(klass) || key == receiver.bits) return;
   }
 }
 
@@ -104,8 +117,7 @@ MissingReason missing_reason(const Selector& selector, const Resolution& found) 
   }
   if (selector->kind != CallKind::kPublic || found->visibility == Visibility::kPublic) {
     if (receiver.is_heap()) fill_guards(*selector, *found, klass, receiver);
-    const bool may_fill_later = found->method->owner == cClass && selector->guards != nullptr;
-    if (load(load(selector->cached)->klass) == nullptr && !may_fill_later) {
+    if (load(load(selector->cached)->klass) == nullptr) {
       __atomic_store_n(&selector->cached, found, __ATOMIC_RELEASE);
     }
   }

@@ -8,26 +8,22 @@
 namespace rb::entry {
 namespace {
 
-// The variable's inline slot in `self`, or null. A site caches the first class that has one.
-Value* find_slot(Value self, VariableSite* site) {
+// Where `self` keeps the variable, if that is at one offset from every instance of its class.
+Value* find_place(Value self, VariableSite* site) {
   if (!self.is_heap()) return nullptr;
   Class* klass = self.as_heap()->klass();
   const auto key = reinterpret_cast<uintptr_t>(klass);
-  const uint64_t cached = load(site->cached);
-  constexpr uint64_t kClassMask = (uint64_t{1} << VariableSite::kSlotShift) - 1;
-  if ((cached & kClassMask) == key) {
-    return as<Object>(self)->slots() + (cached >> VariableSite::kSlotShift);
-  }
+  uintptr_t cached = load(site->klass);
+  if (cached == key) return reinterpret_cast<Value*>(self.bits + site->offset);
   const int slot = slot_index(klass, site->name);
-  if (slot < 0) return nullptr;
-  Class* none = nullptr;
-  if (cached == 0 && slot <= UINT16_MAX &&
-      __atomic_compare_exchange_n(&site->keep_alive, &none, klass, false, __ATOMIC_RELAXED,
+  Value* place = slot >= 0 ? as<Object>(self)->slots() + slot : nullptr;
+  if (place != nullptr && cached == 0 &&
+      __atomic_compare_exchange_n(&site->klass, &cached, kClaimed, false, __ATOMIC_RELAXED,
                                   __ATOMIC_RELAXED)) {
-    const uint64_t word = key | static_cast<uint64_t>(slot) << VariableSite::kSlotShift;
-    __atomic_store_n(&site->cached, word, __ATOMIC_RELAXED);
+    site->offset = static_cast<intptr_t>(reinterpret_cast<uintptr_t>(place) - self.bits);
+    __atomic_store_n(&site->klass, key, __ATOMIC_RELEASE);
   }
-  return as<Object>(self)->slots() + slot;
+  return place;
 }
 
 Class* class_variable_owner(const LexicalScope* scope) {
@@ -44,16 +40,16 @@ Class* to_module(Value value) {
 }  // namespace
 
 Value rb_get_variable(Value self, VariableSite* site) {
-  const Value* slot = find_slot(self, site);
+  const Value* slot = find_place(self, site);
   const Value value = slot != nullptr ? load(*slot) : ivar_lookup(self, site->name);
   return value.is_undef() ? kNil : value;
 }
 
 void rb_set_variable(Value self, VariableSite* site, Value value) {
-  Value* slot = find_slot(self, site);
+  Value* slot = find_place(self, site);
   if (slot == nullptr) return ivar_set(self, site->name, value);
   check_frozen(self.as_heap());
-  store(self.as_heap(), *slot, value);
+  store(nullptr, *slot, value);
 }
 
 Flag rb_has_variable(Value self, Value name) { return !ivar_lookup(self, name).is_undef(); }

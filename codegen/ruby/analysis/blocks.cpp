@@ -10,12 +10,19 @@
 namespace heddle::ruby {
 namespace {
 
+constexpr Name kAnyName = "method_missing";
+
 class BlockClassifier {
  public:
   explicit BlockClassifier(Facts& facts) : facts_(facts) {}
 
   void run() {
     keepers_ = facts_.aliased_names;
+    for (const ScopeFacts& scope : facts_.scopes) {
+      for_each_node(*scope.scope, [&](const ast::Node& node) {
+        if (defines_unnamed_block_taker(node)) keepers_.insert(kAnyName);
+      });
+    }
     for (size_t known = SIZE_MAX; known != keepers_.size();) {
       known = keepers_.size();
       for (ScopeFacts& scope : facts_.scopes) {
@@ -29,6 +36,17 @@ class BlockClassifier {
   }
 
  private:
+  static bool defines_unnamed_block_taker(const ast::Node& node) {
+    const auto* call = node.try_as<ast::Call>();
+    if (call == nullptr || call->arguments.values.empty()) return false;
+    const auto first = literal_name(*call->arguments.values.front());
+    const Name called = first && is_one_of(call->name, {"send", "__send__"}) ? *first : call->name;
+    if (!called.starts_with("define_") || !rebinds_self(called)) return false;
+    const ast::Scope* body = call->arguments.block;
+    return (!first || called != call->name) &&
+           (body == nullptr || body->parameters.block != nullptr);
+  }
+
   bool borrows(const ast::Call& call) const {
     if (facts_.changes_core_freely || keepers_.contains(call.name)) return false;
     if (call.name == "new") {
@@ -36,9 +54,14 @@ class BlockClassifier {
              facts_.core_has_own("new") && facts_.core_has_own("initialize");
     }
     // Enumerable hands the block to `each`, and method_missing stands in for any name.
-    if (keepers_.contains("each")) return false;
-    const bool on_literal = call.receiver != nullptr && is_core_literal(unwrap(*call.receiver));
-    if (keepers_.contains("method_missing") && !on_literal && call.name != "loop") return false;
+    const bool is_surely_core =
+        call.receiver != nullptr ? is_core_literal(unwrap(*call.receiver)) : call.name == "loop";
+    const bool uses_each =
+        !is_one_of(call.name, {"times", "upto", "downto", "step", "synchronize"});
+    if (!is_surely_core &&
+        (keepers_.contains(kAnyName) || (uses_each && keepers_.contains("each")))) {
+      return false;
+    }
     return borrows_block(call.name) ||
            (borrows_block_unless_lazy(call.name) && !facts_.mentioned_names.contains("lazy"));
   }

@@ -158,7 +158,9 @@ Type core_result(const CoreCall& call, bool guess) {
     case Rule::Indexed:
       return call.name == "transpose"
                  ? call.receiver
-                 : Type::container(Type::kRange, array_of(element | Type::kInteger));
+                 : Type::container(
+                       Type::kRange,
+                       array_of(element.is_unknown() ? element : element | Type::kInteger));
     case Rule::Counts: return Type::container(Type::kHash, Type::kInteger);
     case Rule::Argument:
       if (call.arguments.empty()) return Type::kFloat;

@@ -1,6 +1,7 @@
 // Loads the program's files, and lists the scopes, classes, methods and constants in them.
 #include <filesystem>
 #include <map>
+#include <utility>
 
 #include "ruby/analysis/core_names.h"
 #include "ruby/analysis/passes.h"
@@ -168,6 +169,10 @@ class DeclarationFinder {
         is_core_class(call.receiver)) {
       facts_.changes_core_freely = true;
     }
+    if (call.name == "include" && context.definee.is_core) facts_.changes_core_freely = true;
+    if (is_one_of(call.name, {"**", "<<"}) && call.receiver && small_integer(*call.receiver)) {
+      facts_.has_large_counts = true;
+    }
     const bool passes_body = call.arguments.block_pass != nullptr || values.size() == 2;
     if (passes_body && rebinds_self(call.name)) facts_.rebinds_any_block = true;
     if (call.arguments.block_pass != nullptr && makes_class(call)) facts_.rebinds_any_block = true;
@@ -278,7 +283,7 @@ class DeclarationFinder {
       definee.known = &declare_class(definee.name, path.name);
       definee.known->is_module = statement == nullptr;
       if (statement != nullptr && statement->superclass != nullptr) {
-        definee.known->superclass_expression = statement->superclass;
+        note_superclass(*definee.known, *statement->superclass);
       }
     } else if (!is_builtin) {
       note_target(path, nullptr);
@@ -297,6 +302,12 @@ class DeclarationFinder {
       owner = known ? known->name : constant ? qualified_name(*constant, true, outer) : "";
     }
     return owner + (owner.empty() ? "" : "::") + std::string(path.name);
+  }
+
+  void note_superclass(ClassFacts& klass, const ast::Node& written) const {
+    const ast::Node* earlier = std::exchange(klass.superclass_expression, &written);
+    klass.has_rival_superclasses |=
+        earlier != nullptr && facts_.class_named_by(*earlier) != facts_.class_named_by(written);
   }
 
   ClassFacts& declare_class(const std::string& qualified, Name name) {

@@ -147,13 +147,25 @@ const ClassFacts* Facts::class_made_by(const ast::Node* receiver, const ScopeFac
   return class_named_by(*receiver);
 }
 
-size_t Facts::classes_sharing_constructor(const ClassFacts& klass) const {
-  const ScopeFacts* initialize = klass.find_method("initialize");
-  if (initialize->receiver_classes <= 1) return 1;
-  return std::count_if(classes.begin(), classes.end(), [&](const ClassFacts& other) {
-    return other.fields.size() == klass.fields.size() &&
-           other.find_method("initialize") == initialize;
-  });
+std::optional<RecordFacts> Facts::record_named_by(const ast::Node& node) const {
+  const ast::Node* value = value_named_by(node);
+  const auto* call = value != nullptr ? value->try_as<ast::Call>() : nullptr;
+  if (call == nullptr || call->receiver == nullptr) return std::nullopt;
+  RecordFacts record{.is_data = call->name == "define" && names_builtin(*call->receiver, "Data")};
+  if (!record.is_data && (call->name != "new" || !names_builtin(*call->receiver, "Struct"))) {
+    return std::nullopt;
+  }
+  for (const ast::Node* argument : call->arguments.values) {
+    const auto* options = argument->try_as<ast::Hash>();
+    if (const auto* member = argument->try_as<ast::Symbol>()) {
+      record.members.push_back(member->name);
+    } else if (options && options->pairs.size() == 1 && options->pairs[0].value->is<ast::True>()) {
+      record.takes_positions = false;  // keyword_init: true
+    } else {
+      return std::nullopt;
+    }
+  }
+  return record;
 }
 
 std::optional<Number> Facts::number_named_by(const ast::Node& node) const {

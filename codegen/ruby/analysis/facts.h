@@ -30,6 +30,7 @@ struct ClassFacts {
   bool is_module = false;
   const ast::Node* superclass_expression = nullptr;
   ClassFacts* superclass = nullptr;  // if it is certain
+  bool has_rival_superclasses = false;
   // Every instance, of subclasses too, is a plain object that has `fields` inline, in this order.
   bool has_fixed_layout = false;
   std::vector<std::string> fields;
@@ -90,10 +91,16 @@ struct ScopeFacts {
 
   bool is_hot = false;        // it runs often as a function of its own
   bool has_hot_loop = false;  // perhaps in a block that is inlined into it
+  bool recurses = false;
+  size_t size = 0;  // in nodes, without its loops and blocks
   std::optional<LoopPlan> inlined;
 
   bool is_block() const { return scope->type == ast::Scope::Type::Block; }
   bool is_method() const { return scope->type == ast::Scope::Type::Method; }
+  bool is_small() const {
+    constexpr size_t kMostNodes = 48;
+    return size <= kMostNodes && !has_hot_loop && !recurses;
+  }
   bool is_optimized() const { return is_hot || has_hot_loop; }
   Name method_name() const { return opener->as<ast::Def>().name; }
   // The call that a block is attached to, if any.
@@ -132,6 +139,13 @@ struct Number {
   bool is_float;
   int64_t integer;
   double real;
+};
+
+// A class that `Name = Struct.new(...)` or `Name = Data.define(...)` makes.
+struct RecordFacts {
+  std::vector<Name> members;
+  bool is_data = false;
+  bool takes_positions = true;
 };
 
 struct Facts {
@@ -184,8 +198,7 @@ struct Facts {
   // The class that `receiver.new` seems to make in `scope`; `receiver` is null if it is not
   // written.
   const ClassFacts* class_made_by(const ast::Node* receiver, const ScopeFacts& scope) const;
-  // How many classes have the same `initialize` and as many fields as `klass`.
-  size_t classes_sharing_constructor(const ClassFacts& klass) const;
+  std::optional<RecordFacts> record_named_by(const ast::Node& node) const;
   std::optional<Number> number_named_by(const ast::Node& node) const;
   bool names_builtin(const ast::Node& node, Name constant) const;
 };

@@ -13,16 +13,17 @@ namespace {
 
 constexpr double kOpenLoopTrips = 1000;  // `while`, `loop`, a recursion, a count that is not known
 constexpr double kCollectionTrips = 40;
-constexpr double kLeastHotFrequency = 100;
 constexpr double kHighestFrequency = 1e30;
 
-// How many nodes of the tree may be hot: a fixed allowance, and a share of the whole program.
+// How often code must run to be hot, and how many nodes of the tree may be: a fixed allowance, and
+// a share of the whole program.
 struct Budget {
+  double least_frequency;
   size_t nodes;
   double share;
 };
-constexpr Budget kStartSoonBudget = {4000, 0.1};
-constexpr Budget kRunFastBudget = {20000, 0.25};
+constexpr Budget kStartSoonBudget = {100, 4000, 0.1};
+constexpr Budget kRunFastBudget = {30, 20000, 0.25};
 
 // The names under which all procs, and all methods, may be reached.
 constexpr Name kAnyProc = "call";
@@ -53,7 +54,10 @@ class HeatEstimator {
     propagate();
     const double threshold = find_threshold(budget);
     for (ScopeFacts& scope : facts_.scopes) {
-      scope.is_hot = vertices_[vertex_of(scope)].frequency >= threshold;
+      const Vertex& vertex = vertices_[vertex_of(scope)];
+      scope.is_hot = vertex.frequency >= threshold;
+      scope.size = vertex.size;
+      scope.recurses = vertex.recurses || (scope.is_method() && is_recursive(scope.method_name()));
       if (scope.is_hot && scope.is_block() && scope.use == BlockUse::Borrowed) plan_inlining(scope);
     }
     for (const auto& [loop, vertex, scope] : loops_) {
@@ -93,6 +97,8 @@ class HeatEstimator {
   }
   size_t calls_of(Name name) { return hub(calls_, name); }
   size_t yields_of(Name name) { return hub(yields_, name); }
+
+  bool is_recursive(Name name) const { return vertices_[calls_.at(name)].recurses; }
 
   void connect(size_t from, size_t to, double times = 1) {
     vertices_[from].edges.push_back({to, times});
@@ -292,9 +298,9 @@ class HeatEstimator {
     for (const auto& [frequency, size] : ranked) {
       spent += size;
       if (spent > allowance)
-        return std::max(kLeastHotFrequency, std::nextafter(frequency, HUGE_VAL));
+        return std::max(budget.least_frequency, std::nextafter(frequency, HUGE_VAL));
     }
-    return kLeastHotFrequency;
+    return budget.least_frequency;
   }
 
   // An inlined block is also compiled on its own, for when the guard fails.

@@ -35,7 +35,8 @@ class Layouts {
  private:
   void find_superclass(ClassFacts& klass) {
     const Name own_name = Name(klass.name).substr(klass.name.rfind(':') + 1);
-    const bool is_made_by_statement = facts_.constants.at(own_name).values.empty() &&
+    const bool is_made_by_statement = !klass.has_rival_superclasses &&
+                                      facts_.constants.at(own_name).values.empty() &&
                                       !facts_.mentioned_names.contains("const_set") &&
                                       !facts_.mentioned_names.contains("remove_const");
     const ast::Node* written = klass.superclass_expression;

@@ -119,7 +119,7 @@ class LoopPlanner {
     const ast::NodeList values = call.arguments.values;
     const ast::Call* inner = enumerator_call(*call.receiver);
     if (inner != nullptr && values.empty() && inner->arguments.values.empty() &&
-        is_indexed_map(inner->name, call.name)) {
+        inner->name == "map" && call.name == "with_index") {
       plan_.sink = Sink::Map;
       plan_.with_index = true;
       return parameter_count_ == 2 && plan_values(*inner->receiver);
@@ -130,12 +130,16 @@ class LoopPlanner {
     plan_.sink = *sink;
     plan_.initial = values.empty() ? nullptr : values[0];
     plan_.with_index = call.name == "each_with_index";
+    if (inner != nullptr && inner->name == "each_with_index" && inner->arguments.values.empty()) {
+      plan_.with_index = true;
+      return parameter_count_ == 2 && needs_only_results(*sink) && plan_values(*inner->receiver);
+    }
     return plan_values(*call.receiver);
   }
 
-  static bool is_indexed_map(Name first, Name second) {
-    return (first == "each_with_index" && second == "map") ||
-           (first == "map" && second == "with_index");
+  static bool needs_only_results(Sink sink) {
+    return sink == Sink::Map || sink == Sink::FilterMap || sink == Sink::Sum ||
+           sink == Sink::Count || sink == Sink::Any || sink == Sink::All || sink == Sink::None;
   }
 
   bool plan_values(const ast::Node& receiver) {

@@ -167,7 +167,7 @@ std::vector<Operand> FunctionEmitter::take_apart(const Operand& value, size_t co
   const ir::Value none = code_.word(0);
   code_.call(ROUTINE(rb_destructure), {code_.tagged(value), code_.word(count), none, none, slots});
   source.add(Operand::tagged(code_.address_to_word(slots)));
-  return code_.load_all(source.finish().word, count);
+  return code_.load_all(source.finish().word, count, Access::Shared);
 }
 
 void FunctionEmitter::destructure(const Target& target, const Argument& value) {

@@ -36,6 +36,8 @@ struct CallSite {
   ir::Value block = nullptr;  // a Proc or nil; null if none was written
   bool block_breaks = false;
 
+  // Calls that are likely to see different classes get different selectors.
+  SelectorKey selector() const;
   size_t arity() const { return arguments.positional.size(); }
   const Argument& argument(size_t index) const { return arguments.positional[index]; }
 };

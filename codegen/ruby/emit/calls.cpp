@@ -36,6 +36,18 @@ bool is_only_read(const ast::Call& call, const Facts& facts) {
 
 }  // namespace
 
+SelectorKey CallSite::selector() const {
+  const auto* constant =
+      receiver.node != nullptr ? receiver.node->try_as<ast::Constant>() : nullptr;
+  if (constant != nullptr) return {name, kind, constant->name};
+  const Type type = receiver.type;
+  return {name, kind,
+          type.is_only(Type::kString)  ? "string"
+          : type.is_only(Type::kArray) ? "array"
+          : type.is_only(Type::kHash)  ? "hash"
+                                       : ""};
+}
+
 ArgumentList::Packed ArgumentList::pack(Code& code) const {
   if (spread) return *spread;
   std::vector<ir::Value> values;
@@ -113,7 +125,7 @@ std::optional<Operand> FunctionEmitter::emit_special_call(const ast::Call& call)
   if (is_plain_negation(call)) {
     return Operand::truth(code_.bit_not(code_.is_truthy(emit(*call.receiver, Use::Condition))));
   }
-  if (call.receiver != nullptr) return emit_special_class_call(call);
+  if (call.receiver != nullptr) return emit_special_receiver_call(call);
   if (facts_.defined_names.contains(call.name)) return std::nullopt;
   if (call.name == "raise" && context_.is_hot) {
     context_.is_hot = false;
@@ -139,7 +151,11 @@ std::optional<Operand> FunctionEmitter::emit_special_call(const ast::Call& call)
   return std::nullopt;
 }
 
-std::optional<Operand> FunctionEmitter::emit_special_class_call(const ast::Call& call) {
+std::optional<Operand> FunctionEmitter::emit_special_receiver_call(const ast::Call& call) {
+  if (const auto* literal = call.receiver->try_as<ast::String>()) {
+    const bool freezes = is_one_of(call.name, {"freeze", "-@"}) && call.arguments.values.empty();
+    if (freezes && facts_.core_has_own(call.name)) return frozen_string(literal->bytes);
+  }
   if (call.name == "nesting" && facts_.names_builtin(*call.receiver, "Module")) {
     return Operand::heap(code_.call(ROUTINE(rb_module_nesting), {lexical_scope()}));
   }
@@ -282,7 +298,7 @@ Operand FunctionEmitter::dispatch(const CallSite& site, Use use) {
 }
 
 ir::Value FunctionEmitter::send_generically(const CallSite& site) {
-  const ir::Value selector = image_.selector(site.name, site.kind);
+  const ir::Value selector = image_.selector(site.selector());
   const ir::Value caller = caller_for(site.kind);
   const bool is_simple = site.block == nullptr && site.arguments.is_plain();
   if (is_simple && site.arity() == 1 &&

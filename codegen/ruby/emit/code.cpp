@@ -39,6 +39,7 @@ ir::Value Code::box(ir::Value real) {
 ir::Value Code::tagged(const Operand& value) {
   switch (value.form) {
     case Form::Tagged: return value.word;
+    case Form::Field: return select(is_undef(value.word), bits(rb::kNil), value.word);
     case Form::Truth: return select(value.word, bits(rb::kTrue), bits(rb::kFalse));
     case Form::Real: return box(value.real);
     case Form::Split: break;
@@ -73,14 +74,16 @@ Operand Code::from_integer(ir::Value integer) {
   return Operand::fixnum(bit_or(shift_left_exactly(integer, 1), word(1)));
 }
 
-ir::Value Code::integer_of(const Operand& fixnum) {
-  return shift_right(word_unless_float(fixnum), word(1));
-}
+ir::Value Code::integer_of(const Operand& fixnum) { return shift_right(tag_of(fixnum), word(1)); }
 
 ir::Value Code::real_of(const Operand& flonum) {
   if (flonum.is_unboxed()) return flonum.real;
-  const ir::Value biased = rotate_left(tagged(flonum), 64 - kFlonumRotation);
+  const ir::Value biased = rotate_left(tag_of(flonum), 64 - kFlonumRotation);
   return real_from_bits(subtract(biased, word(rb::Value::kFlonumBias)));
+}
+
+ir::Value Code::tag_of(const Operand& value) {
+  return value.form == Form::Field ? value.word : word_unless_float(value);
 }
 
 ir::Value Code::word_unless_float(const Operand& value) {
@@ -101,7 +104,8 @@ ir::Value Code::both(ir::Value left, ir::Value right) {
 ir::Value Code::is_truthy(const Operand& value) {
   if (value.form == Form::Truth) return value.word;
   if (value.known == Known::Fixnum || value.known == Known::Heap) return truth(true);
-  return is_set(bit_and(word_unless_float(value), word(~rb::Value::kFalseBits)));
+  const uint64_t falsy = value.form == Form::Field ? rb::Value::kUndefBits : rb::Value::kFalseBits;
+  return is_set(bit_and(tag_of(value), word(~falsy)));
 }
 
 ir::Value Code::is_exactly(const Operand& value, rb::Value immediate) {
@@ -111,32 +115,30 @@ ir::Value Code::is_exactly(const Operand& value, rb::Value immediate) {
 ir::Value Code::is_fixnum(const Operand& value) {
   if (value.known == Known::Fixnum) return truth(true);
   if (value.form == Form::Truth || value.known == Known::Heap) return truth(false);
-  return is_set(bit_and(word_unless_float(value), word(1)));
+  return is_set(bit_and(tag_of(value), word(1)));
 }
 
 ir::Value Code::is_flonum(const Operand& value) {
   if (value.form == Form::Truth || value.known == Known::Fixnum || value.known == Known::Heap) {
     return truth(false);
   }
-  return has_bits(word_unless_float(value), 3, kFlonumTag);
+  return has_bits(tag_of(value), 3, kFlonumTag);
 }
 
 ir::Value Code::class_of_object(ir::Value object) {
-  return bit_and(load(object), word(~rb::HeapObject::kFrozenBit));
+  return bit_and(header_of(object), word(~rb::HeapObject::kFrozenBit));
 }
 
 ir::Value Code::new_object(ir::Value klass, size_t size) {
   const ir::Value object = allocate(image_.core(offsetof(Core, object_type)), size);
-  store(klass, object);
+  store(klass, object, 0, Access::Dispatch);
   return object;
 }
 
-// Clearing a bit that is clear already lets the optimiser see that the object is not frozen.
-ir::Value Code::new_plain_object(ir::Value klass, size_t fields) {
-  const ir::Value object =
-      new_object(bit_and(klass, word(~rb::HeapObject::kFrozenBit)), field_offset(fields));
-  for (size_t index = 0; index < fields; ++index)
-    store(bits(rb::kUndef), object, field_offset(index));
+ir::Value Code::new_plain_object(ir::Value header, std::span<const ir::Value> fields) {
+  const ir::Value object = address_to_word(new_object(header, field_offset(fields.size())));
+  for (size_t index = 0; index < fields.size(); ++index)
+    store(fields[index], object, field_offset(index), Access::Field);
   return object;
 }
 
@@ -152,38 +154,37 @@ Operand Code::new_array(std::span<const ir::Value> elements) {
   const ir::Value array = address_to_word(new_object(
       core(offsetof(Core, array_class)), sizeof(rb::Array) + capacity * sizeof(rb::Value)));
   constexpr size_t kBuffer = offsetof(rb::Array, embedded);
-  store(add(array, word(kBuffer)), array, offsetof(rb::Array, buffer));
-  store(word(elements.size()), array, kBuffer + offsetof(rb::ArrayBuffer, extent));
+  store(add(array, word(kBuffer)), array, offsetof(rb::Array, buffer), Access::Extent);
+  store(word(elements.size()), array, kBuffer + offsetof(rb::ArrayBuffer, extent), Access::Extent);
   store(word(capacity), array, kBuffer + offsetof(rb::ArrayBuffer, capacity));
   for (size_t index = 0; index < elements.size(); ++index) {
-    store(elements[index], array, sizeof(rb::Array) + index * sizeof(rb::Value));
+    store(elements[index], array, sizeof(rb::Array) + index * sizeof(rb::Value), Access::Element);
   }
   return Operand::heap(array);
 }
 
 Operand Code::load_field(ir::Value object, size_t index) {
-  const ir::Value value = load(object, field_offset(index), Access::Shared);
-  return Operand::tagged(select(is_undef(value), bits(rb::kNil), value));
+  return Operand::field(load(object, field_offset(index), Access::Field));
 }
 
 void Code::store_field(ir::Value object, size_t index, const Operand& value) {
-  store_in_heap(value, object, object, field_offset(index));
+  store_in_heap(value, object, object, field_offset(index), Access::Field);
 }
 
-void Code::store_in_heap(const Operand& value, ir::Value object, ir::Value address,
-                         int64_t offset) {
+void Code::store_in_heap(const Operand& value, ir::Value object, ir::Value address, int64_t offset,
+                         Access access) {
   const Operand stored = as_tagged(value);
   if (stored.known == Known::Fixnum || stored.known == Known::Immediate) {
-    store(stored.word, address, offset, Access::Shared);
+    store(stored.word, address, offset, access);
   } else {
-    store_with_barrier(stored.word, object, address, offset);
+    store_with_barrier(stored.word, object, address, offset, access);
   }
 }
 
-std::vector<Operand> Code::load_all(ir::Value address, size_t count) {
+std::vector<Operand> Code::load_all(ir::Value address, size_t count, Access access) {
   std::vector<Operand> values(count);
   for (size_t index = 0; index < count; ++index) {
-    values[index] = Operand::tagged(load(address, index * sizeof(rb::Value)));
+    values[index] = Operand::tagged(load(address, index * sizeof(rb::Value), access));
   }
   return values;
 }
@@ -225,7 +226,11 @@ Operand Join::common_form() const {
   for (const Path& path : paths_) {
     if (path.value.known != common.known) common.known = Known::Nothing;
     if (path.value.form == common.form) continue;
-    common.form = path.value.is_unboxed() || common.is_unboxed() ? Form::Split : Form::Tagged;
+    if (path.value.is_unboxed() || common.is_unboxed()) {
+      common.form = Form::Split;
+    } else if (common.form != Form::Field) {
+      common.form = path.value.form == Form::Field ? Form::Field : Form::Tagged;
+    }
   }
   return common;
 }
@@ -261,7 +266,7 @@ Operand Join::finish() {
 
 ir::Value Shortcut::require_heap(const Operand& value) {
   if (value.known == Known::Heap) return value.word;
-  const ir::Value word = code_.word_unless_float(value);
+  const ir::Value word = code_.tag_of(value);
   if (value.known != Known::Nothing) require(code_.truth(false));
   choose_if(code_.has_bits(word, 7, 0));
   require(code_.is_set(word));
@@ -276,7 +281,7 @@ ir::Value Shortcut::require_instance(const Operand& value, size_t core_offset) {
 
 ir::Value Shortcut::require_unfrozen_instance(const Operand& value, size_t core_offset) {
   const ir::Value object = require_heap(value);
-  choose_if(code_.equal(code_.load(object), code_.core(core_offset)));
+  choose_if(code_.equal(code_.header_of(object), code_.core(core_offset)));
   return object;
 }
 

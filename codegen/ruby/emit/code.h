@@ -15,6 +15,7 @@ using ir::Relation;
 struct Operand {
   enum class Form {
     Tagged,  // `word` is an rb::Value
+    Field,   // like Tagged, but kUndef stands for nil
     Truth,   // `word` is a truth value, for true or false
     Real,    // `real` is a Float's value
     Split,   // like Real if `word` has a flonum's tag, whatever its other bits; else like Tagged
@@ -37,6 +38,7 @@ struct Operand {
   }
   static Operand fixnum(ir::Value word) { return tagged(word, Known::Fixnum); }
   static Operand heap(ir::Value word) { return tagged(word, Known::Heap); }
+  static Operand field(ir::Value word) { return {Form::Field, word}; }
   static Operand truth(ir::Value condition) { return {Form::Truth, condition}; }
   static Operand of_real(ir::Value real) { return {Form::Real, nullptr, real}; }
 
@@ -72,6 +74,8 @@ class Code : public ir::Builder {
   Operand from_integer(ir::Value integer);  // which must fit
   ir::Value integer_of(const Operand& fixnum);
   ir::Value real_of(const Operand& flonum);
+  // A word whose tag tells what the value is, and which is right for a fixnum or an object.
+  ir::Value tag_of(const Operand& value);
   // A word that is right unless the value is a Float, and then has a flonum's tag.
   ir::Value word_unless_float(const Operand& value);
 
@@ -86,16 +90,18 @@ class Code : public ir::Builder {
   ir::Value both(ir::Value left, ir::Value right);
 
   // ---- Objects
+  ir::Value header_of(ir::Value object) { return load(object, 0, Access::Dispatch); }
   ir::Value class_of_object(ir::Value object);
   ir::Value new_object(ir::Value klass, size_t size);
-  ir::Value new_plain_object(ir::Value klass, size_t fields);
+  ir::Value new_plain_object(ir::Value header, std::span<const ir::Value> fields);
   Operand new_string(ir::Value buffer);
   Operand new_array(std::span<const ir::Value> elements);
   Operand load_field(ir::Value object, size_t index);
   void store_field(ir::Value object, size_t index, const Operand& value);
   // With the write barrier, unless the value is certainly no pointer.
-  void store_in_heap(const Operand& value, ir::Value object, ir::Value address, int64_t offset = 0);
-  std::vector<Operand> load_all(ir::Value address, size_t count);
+  void store_in_heap(const Operand& value, ir::Value object, ir::Value address, int64_t offset,
+                     Access access);
+  std::vector<Operand> load_all(ir::Value address, size_t count, Access access = Access::Plain);
   // Puts the words in the scratch area, and returns its address.
   ir::Value spill(std::span<const ir::Value> words);
 

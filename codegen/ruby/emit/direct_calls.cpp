@@ -19,6 +19,13 @@ struct Candidate {
   size_t classes;
 };
 
+const Operand* find_keyword(const ArgumentList& arguments, Name name) {
+  for (const auto& [given, value] : arguments.keywords) {
+    if (given == name) return &value;
+  }
+  return nullptr;
+}
+
 // The operand for each slot of the method's Shape, if the arguments are certain to fit.
 std::optional<std::vector<Operand>> bind_statically(Code& code, const ScopeFacts& method,
                                                     const ArgumentList& arguments) {
@@ -35,13 +42,10 @@ std::optional<std::vector<Operand>> bind_statically(Code& code, const ScopeFacts
                missing);
   size_t matched = 0;
   for (const ast::OptionalParameter& keyword : parameters.keywords) {
-    const auto found =
-        std::find_if(arguments.keywords.begin(), arguments.keywords.end(),
-                     [&](const auto& pair) { return pair.first == keyword.local->name; });
-    const bool is_given = found != arguments.keywords.end();
-    if (!is_given && keyword.default_value == nullptr) return std::nullopt;
-    slots.push_back(is_given ? found->second : missing);
-    matched += is_given;
+    const Operand* value = find_keyword(arguments, keyword.local->name);
+    if (value == nullptr && keyword.default_value == nullptr) return std::nullopt;
+    slots.push_back(value != nullptr ? *value : missing);
+    matched += value != nullptr;
   }
   if (matched != arguments.keywords.size()) return std::nullopt;
   return slots;
@@ -93,7 +97,8 @@ class DirectCalls {
       }
       if (is_own && !is_related(method->self_class)) continue;
       if (!bind_statically(code_, *method, site_.arguments)) continue;
-      candidates_.push_back({{GuardKind::kMethod, method}, method->receiver_classes});
+      candidates_.push_back(
+          {{GuardKind::kMethod, method}, named != nullptr ? 1 : method->receiver_classes});
     }
   }
 
@@ -109,7 +114,7 @@ class DirectCalls {
       if (!attribute.field) continue;
       classes_by_field[*attribute.field] += attribute.owner ? attribute.owner->instance_classes : 1;
     }
-    for (const auto [field, classes] : classes_by_field) {
+    for (const auto& [field, classes] : classes_by_field) {
       candidates_.push_back(
           {{writes ? GuardKind::kWriter : GuardKind::kReader, nullptr, field}, classes});
     }
@@ -120,9 +125,9 @@ class DirectCalls {
     Expectation expectation = candidate.expectation;
     Join passed(code_, Use::Value);
     for (; expectation.copy < candidate.classes; ++expectation.copy) {
-      const ir::Value guard = code_.image().guard(site_.name, site_.kind, expectation);
+      const ir::Value guard = code_.image().guard(site_.selector(), expectation);
       Shortcut hit(code_, passed);
-      hit.choose_if(code_.equal(key, code_.load(guard, offsetof(Guard, klass))));
+      hit.choose_if(code_.equal(key, code_.load(guard, offsetof(Guard, klass), Access::Dispatch)));
       hit.finish(Operand::tagged(code_.address_to_word(guard)));
     }
     code_.jump(path.next());
@@ -136,7 +141,7 @@ class DirectCalls {
     if (expectation.kind == GuardKind::kReader) {
       path.finish(code_.load_field(object, expectation.slot));
     } else if (expectation.kind == GuardKind::kWriter) {
-      path.require(code_.equal(code_.load(object), klass));
+      path.require(code_.equal(code_.header_of(object), klass));
       code_.store_field(object, expectation.slot, site_.argument(0).value);
       path.finish(site_.argument(0).value);
     } else {
@@ -154,32 +159,68 @@ class DirectCalls {
     arguments.insert(arguments.begin(), self);
     if (uses_block(method)) arguments.push_back(site_.block ? site_.block : code_.word(0));
     if (method.hidden.method != nullptr) {
-      arguments.push_back(code_.load(guard, offsetof(Guard, method), Access::Shared));
+      arguments.push_back(code_.load(guard, offsetof(Guard, method), Access::Ordered));
     }
     return Operand::tagged(
         code_.call(ir::Module::address(code_.image().body_function(method)), arguments));
   }
 
   bool emit_new() {
-    const ClassFacts* made = facts_.class_made_by(site_.receiver.node, caller_);
-    const ScopeFacts* initialize = made != nullptr ? made->find_method("initialize") : nullptr;
-    if (initialize == nullptr || !made->has_fixed_layout ||
-        !bind_statically(code_, *initialize, site_.arguments)) {
+    const ast::Node* receiver = site_.receiver.node;
+    if (const auto record =
+            receiver != nullptr ? facts_.record_named_by(*receiver) : std::nullopt) {
+      return emit_new_record(*record);
+    }
+    const ClassFacts* made = facts_.class_made_by(receiver, caller_);
+    if (made == nullptr || !made->has_fixed_layout) return false;
+    const ScopeFacts* initialize = made->find_method("initialize");
+    if (initialize != nullptr ? !bind_statically(code_, *initialize, site_.arguments)
+                              : site_.arity() != 0 || !site_.arguments.is_plain()) {
       return false;
     }
-    const size_t fields = made->fields.size();
+    const bool is_named = receiver != nullptr && receiver->is<ast::Constant>();
+    const std::vector fields(made->fields.size(), code_.bits(rb::kUndef));
+    const GuardKind kind = initialize != nullptr ? GuardKind::kNew : GuardKind::kNewBare;
     Shortcut path(code_, result_);
-    const ir::Value klass = code_.word_unless_float(site_.receiver.value);
-    // An empty guard must not pass for nil.
-    path.require(code_.is_truthy(site_.receiver.value));
-    const size_t namesakes = facts_.classes_sharing_constructor(*made);
     const ir::Value guard =
-        require_guard(path, {{GuardKind::kNew, initialize, fields}, namesakes}, klass);
-    const std::vector<ir::Value> arguments = tagged_arguments(*initialize);
-    const ir::Value object = code_.address_to_word(code_.new_plain_object(klass, fields));
-    call(*initialize, object, arguments, guard);
+        require_class(path, {kind, initialize, fields.size()},
+                      is_named ? 1 : std::min(made->instance_classes, kMostGuards));
+    std::vector<ir::Value> arguments;
+    if (initialize != nullptr) arguments = tagged_arguments(*initialize);
+    const ir::Value object = code_.new_plain_object(header(false), fields);
+    if (initialize != nullptr) call(*initialize, object, arguments, guard);
     path.finish(Operand::heap(object));
     return true;
+  }
+
+  // The receiver is certainly the class that `record` describes.
+  bool emit_new_record(const RecordFacts& record) {
+    const ArgumentList& arguments = site_.arguments;
+    std::vector<Operand> members;
+    for (const Argument& argument : arguments.positional) members.push_back(argument.value);
+    if (!members.empty() && (!record.takes_positions || !arguments.keywords.empty())) return false;
+    for (const Name member : record.members) {
+      if (const Operand* value = find_keyword(arguments, member)) members.push_back(*value);
+    }
+    const size_t count = record.members.size();
+    if (members.size() != count || site_.arity() + arguments.keywords.size() != count) return false;
+    Shortcut path(code_, result_);
+    require_class(path, {GuardKind::kNewRecord, nullptr, count}, 1);
+    const std::vector<ir::Value> fields = code_.tagged(members);
+    path.finish(Operand::heap(code_.new_plain_object(header(record.is_data), fields)));
+    return true;
+  }
+
+  ir::Value require_class(Shortcut& path, const Expectation& expectation, size_t classes) {
+    // Nothing else can pass for a guard that is vacant.
+    return require_guard(path, {expectation, classes}, path.require_heap(site_.receiver.value));
+  }
+
+  // Of an instance of the receiver. The optimiser learns the frozen bit from it.
+  ir::Value header(bool is_frozen) {
+    const ir::Value klass = code_.tag_of(site_.receiver.value);
+    return is_frozen ? code_.bit_or(klass, code_.word(rb::HeapObject::kFrozenBit))
+                     : code_.bit_and(klass, code_.word(~rb::HeapObject::kFrozenBit));
   }
 
   Code& code_;

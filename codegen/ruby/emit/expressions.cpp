@@ -291,12 +291,12 @@ void FunctionEmitter::require_defined(const ast::Node& wrapped, ir::Block otherw
     if (call->receiver != nullptr) require_defined(*call->receiver, otherwise);
     const CallSite site = emit_receiver(*call);
     require(ROUTINE(rb_can_send),
-            {image_.selector(site.name, site.kind), self_.word, code_.tagged(site.receiver.value)});
+            {image_.selector(site.selector()), self_.word, code_.tagged(site.receiver.value)});
   } else if (const auto* array = node.try_as<ast::Array>()) {
     for (const ast::Node* element : array->elements) require_defined(*element, otherwise);
   } else if (node.is<ast::Super>()) {
     require(ROUTINE(rb_can_send),
-            {image_.selector("", CallKind::kSuper), caller_for(CallKind::kSuper), self_.word});
+            {image_.selector({"", CallKind::kSuper}), caller_for(CallKind::kSuper), self_.word});
   } else if (node.is<ast::Yield>()) {
     code_.continue_if(code_.is_set(method_block()), otherwise);
   }

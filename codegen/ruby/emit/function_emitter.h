@@ -140,6 +140,7 @@ class FunctionEmitter {
     write(variables_.at(&local), value);
   }
   std::optional<size_t> field_of(Name variable) const;
+  ir::Value require_cached_variable(Shortcut& path, ir::Value site, ir::Value key);
   Operand read_instance_variable(Name name);
   void write_instance_variable(Name name, const Operand& value);
   Operand read_global(Name name);
@@ -207,7 +208,7 @@ class FunctionEmitter {
   Operand emit_call(const ast::Call& call, Use use);
   Operand emit_ordinary_call(const ast::Call& call, Use use);
   std::optional<Operand> emit_special_call(const ast::Call& call);
-  std::optional<Operand> emit_special_class_call(const ast::Call& call);
+  std::optional<Operand> emit_special_receiver_call(const ast::Call& call);
   Operand emit_require(const ast::Call& call);
   Operand emit_super(const ast::Super& super, Use use);
   Operand emit_yield(const ast::Yield& yield);

@@ -60,9 +60,9 @@ ir::Value Image::record(const Table& table, size_t index) const {
 }
 
 ir::Function Image::add_function(const ScopeFacts& scope, size_t parameter_count, bool is_body) {
-  const ir::Effort effort = !scope.is_optimized() ? ir::Effort::Minimal
-                            : is_body             ? ir::Effort::OptimizeAndInline
-                                                  : ir::Effort::Optimize;
+  const ir::Effort effort = !scope.is_optimized()         ? ir::Effort::Minimal
+                            : is_body && scope.is_small() ? ir::Effort::OptimizeAndInline
+                                                          : ir::Effort::Optimize;
   const std::string name = scope.label + (is_body ? ".body." : ".") + std::to_string(scope.id);
   return module_.add_function(name, parameter_count, effort, ROUTINE(rb_poll_handler).name);
 }
@@ -101,19 +101,19 @@ size_t Image::symbol_index(Name name) {
 
 ir::Value Image::symbol(Name name) { return record(symbols_, symbol_index(name)); }
 
-size_t Image::selector_index(Name name, CallKind kind) {
-  const size_t symbol = symbol_index(name);
-  return memoize(selector_indices_, std::pair(symbol, kind), [&] {
-    return append(selectors_, {word(symbol), word(static_cast<int64_t>(kind))});
+size_t Image::selector_index(const SelectorKey& key) {
+  const size_t symbol = symbol_index(key.name);
+  return memoize(selector_indices_, std::tuple(symbol, key.kind, key.group), [&] {
+    return append(selectors_, {word(symbol), word(static_cast<int64_t>(key.kind))});
   });
 }
 
-ir::Value Image::selector(Name name, CallKind kind) {
-  return record(selectors_, selector_index(name, kind));
+ir::Value Image::selector(const SelectorKey& key) {
+  return record(selectors_, selector_index(key));
 }
 
-ir::Value Image::guard(Name name, CallKind kind, const Expectation& expectation) {
-  const size_t selector = selector_index(name, kind);
+ir::Value Image::guard(const SelectorKey& key, const Expectation& expectation) {
+  const size_t selector = selector_index(key);
   const size_t index = memoize(guard_indices_, std::pair(selector, expectation), [&] {
     return append(guards_, {word(0), word(0), word(0), word(selector),
                             word(static_cast<int64_t>(expectation.kind)),

@@ -29,6 +29,13 @@ struct Expectation {
   auto operator<=>(const Expectation&) const = default;
 };
 
+// Calls with equal keys share an rb::entry::Selector, with its cache and guards.
+struct SelectorKey {
+  Name name;
+  CallKind kind;
+  Name group;
+};
+
 class Image {
  public:
   Image(ir::Module& module, const Facts& facts);
@@ -45,8 +52,8 @@ class Image {
 
   // ---- Each of these gives the address of a record.
   ir::Value symbol(Name name);
-  ir::Value selector(Name name, CallKind kind);
-  ir::Value guard(Name name, CallKind kind, const Expectation& expectation);
+  ir::Value selector(const SelectorKey& key);
+  ir::Value guard(const SelectorKey& key, const Expectation& expectation);
   ir::Value variable_site(const ScopeFacts& scope, Name name);
   ir::Value global(Name name);
   ir::Value new_cell();
@@ -75,7 +82,7 @@ class Image {
   ir::Value record(const Table& table, size_t index) const;
 
   size_t symbol_index(Name name);
-  size_t selector_index(Name name, CallKind kind);
+  size_t selector_index(const SelectorKey& key);
   ir::Value text(std::string_view bytes);
   ir::Function add_function(const ScopeFacts& scope, size_t parameter_count, bool is_body);
   ir::Value word(int64_t number) const { return module_.word(number); }
@@ -95,7 +102,7 @@ class Image {
   Memo<const ScopeFacts*, ir::Function> entries_, bodies_;
   Memo<const ScopeFacts*, ir::Value> signatures_;
   Memo<std::string, size_t> symbol_indices_, global_indices_;
-  Memo<std::pair<size_t, CallKind>, size_t> selector_indices_;
+  Memo<std::tuple<size_t, CallKind, Name>, size_t> selector_indices_;
   Memo<std::pair<size_t, Expectation>, size_t> guard_indices_;
   Memo<OwnedName, ir::Value> named_cells_, named_sites_;
   Memo<EncodedText, ir::Value> buffers_, frozen_strings_;

@@ -366,7 +366,7 @@ Operand FunctionEmitter::emit_extreme(const ast::Call& call, const ast::Array& l
       for (const ast::Node* element : list.elements) {
         const Operand value = evaluated_.at(element);
         path.choose_if(as_floats ? code_.is_flonum(value) : code_.is_fixnum(value));
-        const ir::Value next = as_floats ? code_.real_of(value) : code_.word_unless_float(value);
+        const ir::Value next = as_floats ? code_.real_of(value) : code_.tag_of(value);
         if (as_floats) path.require(code_.equal(next, next));
         best = best ? code_.select(code_.compare(beats, next, best), next, best) : next;
       }

@@ -64,11 +64,11 @@ class FixnumPath {
   }
 
   void emit(const CallSite& site) {
-    std::vector<ir::Value> words = {code_.word_unless_float(site.receiver.value)};
+    std::vector<ir::Value> words = {code_.tag_of(site.receiver.value)};
     path_.choose_if(code_.is_fixnum(site.receiver.value));
     for (const Argument& argument : site.arguments.positional) {
       path_.choose_if(code_.is_fixnum(argument.value));
-      words.push_back(code_.word_unless_float(argument.value));
+      words.push_back(code_.tag_of(argument.value));
     }
     path_.finish(words.size() == 1   ? unary(site.name, words[0])
                  : words.size() == 2 ? binary(site.name, words[0], words[1])

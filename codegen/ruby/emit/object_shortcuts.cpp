@@ -194,7 +194,7 @@ class ObjectShortcuts {
           offsetof(rb::Array, embedded) + offsetof(rb::ArrayBuffer, resized_in_parallel);
       path.require(code_.equal(code_.load_byte(array, kFlag, Access::Shared), code_.word(0)));
     }
-    code_.store_in_heap(value, view.buffer, view.address_of(code_, position));
+    code_.store_in_heap(value, view.buffer, view.address_of(code_, position), 0, Access::Element);
     path.finish(argument(1));
   }
 
@@ -295,8 +295,8 @@ class ObjectShortcuts {
 }  // namespace
 
 ArrayView::ArrayView(Code& code, ir::Value array)
-    : buffer(code.load(array, offsetof(rb::Array, buffer), Access::Shared)),
-      extent(code.load(buffer, offsetof(rb::ArrayBuffer, extent), Access::Shared)),
+    : buffer(code.load(array, offsetof(rb::Array, buffer), Access::Extent)),
+      extent(code.load(buffer, offsetof(rb::ArrayBuffer, extent), Access::Extent)),
       size(code.bit_and(extent, code.word(UINT32_MAX))) {}
 
 ir::Value ArrayView::slot_of(Code& code, ir::Value index) const {
@@ -309,7 +309,7 @@ ir::Value ArrayView::address_of(Code& code, ir::Value index) const {
 }
 
 ir::Value ArrayView::load(Code& code, ir::Value index) const {
-  return code.load(address_of(code, index), 0, Access::Shared);
+  return code.load(address_of(code, index), 0, Access::Element);
 }
 
 void emit_push(Code& code, ir::Value array, const Operand& value, Sharing sharing) {
@@ -323,9 +323,10 @@ void emit_push(Code& code, ir::Value array, const Operand& value, Sharing sharin
   const ArrayView view(code, array);
   fits.require(code.compare(Relation::Below, view.slot_of(code, view.size),
                             code.load_half(view.buffer, offsetof(rb::ArrayBuffer, capacity))));
-  code.store_in_heap(pushed, view.buffer, view.address_of(code, view.size));
+  // The element must be in place before the extent that includes it.
+  code.store_in_heap(pushed, view.buffer, view.address_of(code, view.size), 0, Access::Ordered);
   code.store(code.add(view.extent, code.word(1)), view.buffer, offsetof(rb::ArrayBuffer, extent),
-             Access::Shared);
+             Access::Ordered);
   fits.finish(code.nil());
   code.call(ROUTINE(rb_array_push), {array, pushed.word});
   done.add(code.nil());

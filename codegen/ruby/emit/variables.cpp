@@ -51,13 +51,13 @@ Operand FunctionEmitter::read(const Variable& variable) {
               code_.load_real(variable.real_address)};
     case Variable::Kind::Cell: break;
   }
-  return Operand::tagged(code_.load(variable.address, 0, Access::Shared));
+  return Operand::tagged(code_.load(variable.address, 0, Access::Field));
 }
 
 void FunctionEmitter::write(const Variable& variable, const Operand& value) {
   assert(variable.kind != Variable::Kind::Fixed);
   if (variable.kind == Variable::Kind::Cell) {
-    code_.store_in_heap(value, variable.address, variable.address);
+    code_.store_in_heap(value, variable.address, variable.address, 0, Access::Field);
   } else if (variable.kind == Variable::Kind::Split) {
     const Operand split = code_.as_split(value);
     code_.store(split.word, variable.address);
@@ -65,7 +65,7 @@ void FunctionEmitter::write(const Variable& variable, const Operand& value) {
   } else {
     // A store that the optimiser cannot remove keeps the object alive until the frame ends.
     code_.store(code_.tagged(value), variable.address, 0,
-                facts_.observes_lifetimes ? Access::Shared : Access::Plain);
+                facts_.observes_lifetimes ? Access::Ordered : Access::Plain);
   }
 }
 
@@ -76,24 +76,49 @@ std::optional<size_t> FunctionEmitter::field_of(Name variable) const {
   return klass != nullptr ? klass->field_index(variable) : std::nullopt;
 }
 
+// The address of the variable in self, if `key` is the class that the site has cached.
+ir::Value FunctionEmitter::require_cached_variable(Shortcut& path, ir::Value site, ir::Value key) {
+  using rb::entry::VariableSite;
+  path.require(code_.equal(key, code_.load(site, offsetof(VariableSite, klass), Access::Ordered)));
+  return code_.add(self_.word, code_.load(site, offsetof(VariableSite, offset), Access::Ordered));
+}
+
 Operand FunctionEmitter::read_instance_variable(Name name) {
   if (const auto field = field_of(name)) return code_.load_field(self_.word, *field);
-  return Operand::tagged(code_.call(ROUTINE(rb_get_variable),
-                                    {self_.word, image_.variable_site(*context_.scope, name)}));
+  const ir::Value site = image_.variable_site(*context_.scope, name);
+  Join value(code_, Use::Value);
+  if (context_.is_hot) {
+    Shortcut cached(code_, value);
+    const ir::Value klass = code_.class_of_object(cached.require_heap(self_));
+    const ir::Value address = require_cached_variable(cached, site, klass);
+    cached.finish(Operand::field(code_.load(address, 0, Access::Field)));
+  }
+  value.add(Operand::tagged(code_.call(ROUTINE(rb_get_variable), {self_.word, site})));
+  return value.finish();
 }
 
 void FunctionEmitter::write_instance_variable(Name name, const Operand& value) {
-  const auto field = field_of(name);
-  if (!field || !context_.is_hot) {
-    code_.call(ROUTINE(rb_set_variable),
-               {self_.word, image_.variable_site(*context_.scope, name), code_.tagged(value)});
+  if (const auto field = field_of(name); field && context_.is_hot) {
+    const ir::Value is_frozen = code_.is_set(
+        code_.bit_and(code_.header_of(self_.word), code_.word(rb::HeapObject::kFrozenBit)));
+    code_.when(is_frozen, Odds::Unlikely,
+               [&] { code_.fail(ROUTINE(rb_raise_frozen), {self_.word}); });
+    code_.store_field(self_.word, *field, value);
     return;
   }
-  const ir::Value frozen =
-      code_.bit_and(code_.load(self_.word), code_.word(rb::HeapObject::kFrozenBit));
-  code_.when(code_.is_set(frozen), Odds::Unlikely,
-             [&] { code_.fail(ROUTINE(rb_raise_frozen), {self_.word}); });
-  code_.store_field(self_.word, *field, value);
+  const Operand stored = code_.as_tagged(value);
+  const ir::Value site = image_.variable_site(*context_.scope, name);
+  Join done(code_, Use::Effect);
+  if (context_.is_hot) {
+    Shortcut cached(code_, done);
+    const ir::Value header = code_.header_of(cached.require_heap(self_));
+    const ir::Value address = require_cached_variable(cached, site, header);
+    code_.store_in_heap(stored, code_.word(0), address, 0, Access::Field);
+    cached.finish(stored);
+  }
+  code_.call(ROUTINE(rb_set_variable), {self_.word, site, stored.word});
+  done.add(stored);
+  done.finish();
 }
 
 // ---- Globals
@@ -103,7 +128,7 @@ Operand FunctionEmitter::read_global(Name name) {
   const ir::Value global = code_.load(image_.global(name), 0, Access::Fixed);
   const auto get = [&] { return code_.call(ROUTINE(rb_get_global), {global}); };
   if (!context_.is_hot) return Operand::tagged(get());
-  const ir::Value value = code_.load(global, offsetof(rb::Global, value), Access::Shared);
+  const ir::Value value = code_.load(global, offsetof(rb::Global, value), Access::Field);
   const ir::Value getter = code_.load(global, offsetof(rb::Global, getter));
   const ir::Value is_plain =
       code_.both(code_.equal(getter, code_.word(0)), code_.bit_not(code_.is_undef(value)));
@@ -117,7 +142,7 @@ void FunctionEmitter::write_global(Name name, const Operand& value) {
   if (context_.is_hot) {
     Shortcut plain(code_, done);
     plain.require(code_.equal(code_.load(global, offsetof(rb::Global, setter)), code_.word(0)));
-    code_.store_in_heap(stored, global, global, offsetof(rb::Global, value));
+    code_.store_in_heap(stored, global, global, offsetof(rb::Global, value), Access::Field);
     plain.finish(stored);
   }
   code_.call(ROUTINE(rb_set_global), {global, stored.word});
@@ -152,7 +177,7 @@ ir::Value FunctionEmitter::lexical_scope() {
 }
 
 ir::Value FunctionEmitter::read_cache(ir::Value cache, const std::function<ir::Value()>& fill) {
-  const ir::Value cached = code_.load(cache, 0, Access::Shared);
+  const ir::Value cached = code_.load(cache, 0, Access::Dispatch);
   return code_.unless_rare(code_.bit_not(code_.is_undef(cached)), cached, fill);
 }
 

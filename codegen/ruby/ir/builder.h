@@ -14,10 +14,18 @@ enum class Relation { Equal, NotEqual, Less, LessOrEqual, Greater, GreaterOrEqua
 enum class Arithmetic { Add, Subtract, Multiply, Divide, Remainder };
 enum class RealFunction { Negate, Absolute, SquareRoot, Floor, Ceiling, Round };
 
+// What an access touches. Another thread may write the kinds from Shared on, so they are read and
+// written whole; a poll may run any code, so every loop that has one reads them afresh. The kinds
+// after Shared do not overlap each other.
 enum class Access {
   Plain,
-  Shared,  // another thread may write it: each access happens, once and whole
-  Fixed,   // it does not change once the program has started
+  Fixed,    // it does not change once the program has started
+  Ordered,  // it happens exactly as written
+  Shared,
+  Dispatch,  // an object's header, or a guard
+  Field,     // an instance variable, or a captured variable's cell
+  Element,
+  Extent,  // an array's buffer and size
 };
 
 enum class Odds { Unknown, Likely, Unlikely };
@@ -92,7 +100,7 @@ class Builder {
   void store_byte(Value value, Value address, int64_t offset);
   // hd_alloc and hd_store.
   Value allocate(Value type, size_t size);
-  void store_with_barrier(Value value, Value object, Value address, int64_t offset = 0);
+  void store_with_barrier(Value value, Value object, Value address, int64_t offset, Access access);
 
   // ---- Arithmetic, on two words or two doubles. Division truncates.
   Value compute(Arithmetic operation, Value left, Value right);

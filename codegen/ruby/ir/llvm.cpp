@@ -1,12 +1,9 @@
 // Module and Builder in terms of LLVM. They share a file so that LLVM's headers are compiled once.
-#include <llvm/IR/CFG.h>
 #include <llvm/IR/DIBuilder.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
-#include <llvm/IR/Verifier.h>
 
-#include <cstdlib>
 #include <stdexcept>
 
 #include "backend/backend.h"
@@ -52,6 +49,17 @@ struct Module::State {
     return global;
   }
 
+  llvm::MDNode* memory_tag(Access access) {
+    llvm::MDNode*& tag = memory_tags[static_cast<int>(access)];
+    if (tag == nullptr) {
+      llvm::MDBuilder nodes(module->getContext());
+      llvm::MDNode* type = nodes.createTBAAScalarTypeNode(std::to_string(static_cast<int>(access)),
+                                                          nodes.createTBAARoot("ruby"));
+      tag = nodes.createTBAAStructTagNode(type, type, 0);
+    }
+    return tag;
+  }
+
   llvm::DISubprogram* describe(const FrameLabel& label) {
     llvm::DIFile* file = debug.createFile(label.file, "");
     return debug.createFunction(file, label.name, "", file, label.line,
@@ -65,6 +73,7 @@ struct Module::State {
   llvm::Type* real;
   llvm::PointerType* pointer;
   llvm::DIBuilder debug;
+  llvm::DenseMap<int, llvm::MDNode*> memory_tags;
   std::vector<std::pair<llvm::GlobalVariable*, Value>> replacements;
 };
 
@@ -97,7 +106,8 @@ Function Module::add_function(std::string_view name, size_t parameter_count, Eff
   function->addFnAttr("heddle-interrupt-handler", poll_handler);
   function->addFnAttr("heddle-non-pointer-bits", "7");
   if (effort == Effort::Minimal) function->addFnAttr(backend::kColdAttribute);
-  if (effort == Effort::OptimizeAndInline) function->addFnAttr(llvm::Attribute::InlineHint);
+  // The inliner also counts the calls on the rare paths, which outnumber the rest.
+  if (effort == Effort::OptimizeAndInline) function->addFnAttr("function-inline-threshold", "1500");
   return function;
 }
 
@@ -152,11 +162,6 @@ std::unique_ptr<llvm::Module> Module::finish() {
     declared->eraseFromParent();
   }
   state_->debug.finalize();
-  std::string report;
-  llvm::raw_string_ostream stream(report);
-  if (llvm::verifyModule(*state_->module, &stream)) {
-    throw std::logic_error("the compiler made malformed code: " + report);
-  }
   return std::move(state_->module);
 }
 
@@ -202,10 +207,22 @@ struct Builder::State {
     return invoke;
   }
 
+  template <class LoadOrStore>
+  void describe_access(LoadOrStore* instruction, Access access) const {
+    instruction->setVolatile(access == Access::Ordered);
+    if (access >= Access::Shared) instruction->setAtomic(llvm::AtomicOrdering::Unordered);
+    name_memory(instruction, access);
+  }
+
+  void name_memory(llvm::Instruction* instruction, Access access) const {
+    if (access <= Access::Shared) return;
+    instruction->setMetadata(llvm::LLVMContext::MD_tbaa, types.memory_tag(access));
+  }
+
   llvm::LoadInst* load(llvm::Type* type, Value address, int64_t offset, Access access) {
     const llvm::Align alignment(type->getPrimitiveSizeInBits() / 8);
-    llvm::LoadInst* load = code.CreateAlignedLoad(type, as_pointer(address, offset), alignment,
-                                                  access == Access::Shared);
+    llvm::LoadInst* load = code.CreateAlignedLoad(type, as_pointer(address, offset), alignment);
+    describe_access(load, access);
     if (access == Access::Fixed) {
       load->setMetadata(llvm::LLVMContext::MD_invariant_load,
                         llvm::MDNode::get(code.getContext(), {}));
@@ -419,8 +436,9 @@ Value Builder::load_half(Value address, int64_t offset) {
 }
 
 void Builder::store(Value value, Value address, int64_t offset, Access access) {
-  state_->code.CreateAlignedStore(state_->as_word(value), state_->as_pointer(address, offset),
-                                  llvm::Align(sizeof(uint64_t)), access == Access::Shared);
+  llvm::StoreInst* store = state_->code.CreateAlignedStore(
+      state_->as_word(value), state_->as_pointer(address, offset), llvm::Align(sizeof(uint64_t)));
+  state_->describe_access(store, access);
 }
 
 void Builder::store_byte(Value value, Value address, int64_t offset) {
@@ -435,12 +453,15 @@ Value Builder::allocate(Value type, size_t size) {
   return state_->call(allocator, {state_->as_pointer(type), word(size)}, true);
 }
 
-void Builder::store_with_barrier(Value value, Value object, Value address, int64_t offset) {
+void Builder::store_with_barrier(Value value, Value object, Value address, int64_t offset,
+                                 Access access) {
   Module::State& types = state_->types;
   const llvm::FunctionCallee barrier = types.module->getOrInsertFunction(
       "hd_store", state_->code.getVoidTy(), types.pointer, types.pointer, types.pointer);
-  state_->code.CreateCall(barrier, {state_->as_pointer(object), state_->as_pointer(address, offset),
-                                    state_->as_pointer(value)});
+  llvm::CallInst* store = state_->code.CreateCall(
+      barrier,
+      {state_->as_pointer(object), state_->as_pointer(address, offset), state_->as_pointer(value)});
+  state_->name_memory(store, access);
 }
 
 Value Builder::compute(Arithmetic operation, Value left, Value right) {

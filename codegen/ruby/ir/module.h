@@ -74,7 +74,6 @@ class Module {
   Value declare_variable(std::string_view name);
   Value define_variable(Value declared, std::span<const Value> words);
 
-  // Throws std::logic_error if the code is malformed.
   std::unique_ptr<llvm::Module> finish();
 
  private:
