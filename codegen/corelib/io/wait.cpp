@@ -16,6 +16,7 @@ Class* eWaitWritable;
 constexpr int64_t kReadable = 1;
 constexpr int64_t kPriority = 2;
 constexpr int64_t kWritable = 4;
+constexpr std::pair<int64_t, uint32_t> kEventBits[] = {{kReadable, HD_READABLE}, {kPriority, HD_PRIORITY}, {kWritable, HD_WRITABLE}};
 
 hd_fd descriptor_for(const IO* io, uint32_t wanted) {
   const hd_fd writable = load(io->write_fd);
@@ -57,15 +58,12 @@ Value wait_method(IO* self, Args args) {
   if (args.size() == 2 && !args[0].is_symbol() && !args[1].is_symbol()) {
     const int64_t events = to_int64(args[0]);
     if (events <= 0) raise(eArgumentError, "Events must be positive integer!");
-    const uint32_t ready = wait_until_ready(self,
-                                            ((events & kReadable) != 0 ? HD_READABLE : 0) |
-                                                ((events & kWritable) != 0 ? HD_WRITABLE : 0) |
-                                                ((events & kPriority) != 0 ? HD_PRIORITY : 0),
-                                            args[1]);
-    if (ready == 0) return kNil;
-    return fixnum(((ready & HD_READABLE) != 0 ? kReadable : 0) |
-                  ((ready & HD_WRITABLE) != 0 ? kWritable : 0) |
-                  ((ready & HD_PRIORITY) != 0 ? kPriority : 0));
+    uint32_t wanted = 0;
+    for (const auto& [event, bit] : kEventBits) wanted |= (events & event) != 0 ? bit : 0;
+    const uint32_t ready = wait_until_ready(self, wanted, args[1]);
+    int64_t holding = 0;
+    for (const auto& [event, bit] : kEventBits) holding |= (ready & bit) != 0 ? event : 0;
+    return holding != 0 ? fixnum(holding) : kNil;
   }
   uint32_t wanted = 0;
   Value timeout = kNil;
@@ -76,7 +74,7 @@ Value wait_method(IO* self, Args args) {
       timeout = argument;
     }
   }
-  return wait_until_ready(self, wanted != 0 ? wanted : HD_READABLE, timeout) != 0 ? self : kNil;
+  return wait_until_ready(self, wanted != 0 ? wanted : uint32_t{HD_READABLE}, timeout) != 0 ? self : kNil;
 }
 
 Value select_streams(Value, Value readers, Optional writers, Optional urgent, Optional timeout) {

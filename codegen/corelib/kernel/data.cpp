@@ -71,8 +71,10 @@ Value data_with(Value self, Args args) {
 // Data.define
 Value define_data(Class* parent, Args names, Block block) {
   for (const Value name : names) {
-    const std::string_view text = symbol_name(to_symbol(name));
-    if (text.ends_with('=')) raise(eArgumentError, "invalid data member: %s", text.data());
+    const Value member = to_symbol(name);
+    if (symbol_name(member).ends_with('=')) {
+      raise(eArgumentError, "invalid data member: %s", symbol_cstr(member));
+    }
   }
   Class* klass = new_record_class(parent, names, kNil);
   def_singleton(klass, {"new", "[]"}, data_new);

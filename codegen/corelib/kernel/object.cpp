@@ -55,7 +55,7 @@ Value ivar_name(Value self, Value argument) {
   const std::string_view text = symbol_name(name);
   if (!text.starts_with('@') || !is_identifier(text.substr(1))) {
     raise_name_error(self, argument, "'%s' is not allowed as an instance variable name",
-                     text.data());
+                     symbol_cstr(name));
   }
   return name;
 }
