@@ -31,23 +31,22 @@ constinit hd_type fiber_type = {.layout = HD_LAYOUT_CALLBACK, .name = "fiber", .
 void free_stack(Backing& backing) {
   if (!backing.stack) return;
   backing.context.discard(backing.stack);
-  sched::running_thread()->running_worker().stacks.give_back(std::exchange(backing.stack, {}));
-  hd_gc_add_external(-kStackWeight);
+  // Shutdown has no running thread, and unmaps all stacks at once.
+  if (const Thread* self = sched::running_thread()) {
+    self->running_worker().stacks.give_back(std::exchange(backing.stack, {}));
+    hd_gc_add_external(-backing.weight);
+  }
 }
-
-// A root's stack is its thread's to free. It is in the backing only if the thread vanished, in a
-// fork, while another fiber was running.
-void reclaim_root(void* backing) { platform::destroy(static_cast<Backing*>(backing)); }
 
 void reclaim(void* backing) {
   free_stack(*static_cast<Backing*>(backing));
-  reclaim_root(backing);
+  platform::destroy(static_cast<Backing*>(backing));
 }
 
-hd_fiber* allocate(const Thread& self, void (*release)(void*)) {
+hd_fiber* allocate(const Thread& self) {
   auto* fiber = static_cast<hd_fiber*>(hd_alloc_inline(&fiber_type, sizeof(hd_fiber)));
   auto* backing = fiber != nullptr ? platform::create<Backing>() : nullptr;
-  if (backing == nullptr || !gc::on_reclaim(fiber, release, backing)) {
+  if (backing == nullptr || !gc::on_reclaim(fiber, reclaim, backing)) {
     platform::destroy(backing);
     return nullptr;
   }
@@ -58,7 +57,7 @@ hd_fiber* allocate(const Thread& self, void (*release)(void*)) {
 
 hd_fiber* current(Thread& self) {
   if (self.roots.fiber == nullptr) [[unlikely]] {
-    hd_fiber* root = allocate(self, reclaim_root);
+    hd_fiber* root = allocate(self);
     if (root == nullptr) return nullptr;
     root->root = root;
     root->state = State::kRunning;
@@ -71,9 +70,8 @@ hd_fiber* current(Thread& self) {
 [[gnu::always_inline]] inline void exchange(Thread& self, hd_fiber& from, hd_fiber& to,
                                             void* value) {
   from.local = std::exchange(self.roots.head.local, std::exchange(to.local, nullptr));
-  from.backing->stack = std::exchange(self.stack, to.backing->stack);
+  from.backing->stack = std::exchange(self.stack, std::exchange(to.backing->stack, {}));
   from.backing->stack_limit = std::exchange(self.stack_limit, to.backing->stack_limit);
-  if (&to == to.root) to.backing->stack = {};
   to.state = State::kRunning;
   self.roots.fiber = &to;
   self.roots.message = value;
@@ -115,6 +113,7 @@ bool give_stack(Thread& self, hd_fiber& fiber, context::StackClass size_class) {
   }
   fiber.backing->stack = stack;
   fiber.backing->stack_limit = stack.limit();
+  fiber.backing->weight = kStackWeight;
   hd_gc_add_external(kStackWeight);
   return true;
 }
@@ -153,7 +152,7 @@ hd_fiber* hd_fiber_create(const hd_fiber_options* given, hd_entry entry) {
   const size_t stack_size =
       options.stack_size != 0 ? options.stack_size : sched::settings.stack_size;
   if (stack_size > context::kLargestStack || current(self) == nullptr) return nullptr;
-  hd_fiber* fiber = allocate(self, reclaim);
+  hd_fiber* fiber = allocate(self);
   if (fiber == nullptr) return nullptr;
   fiber->local = options.local;
   fiber->root = static_cast<hd_fiber*>(self.roots.root_fiber);

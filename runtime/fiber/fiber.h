@@ -15,8 +15,9 @@ struct hd_fiber {
   // A fiber's stack, apart from the heap object so that it can be freed after the object is.
   struct Backing {
     heddle::context::Context context;
-    heddle::context::Stack stack;
+    heddle::context::Stack stack;  // Empty while it runs, and once it has ended.
     uintptr_t stack_limit = 0;
+    int64_t weight = 0;  // What the collector was told that the stack costs.
   };
 
   Backing* backing;

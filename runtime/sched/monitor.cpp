@@ -180,7 +180,7 @@ class Monitor {
       if (watches_[worker.index].switches.still_for(worker.switches, now) == 0) {
         worker.requests.fetch_or(Worker::kLookAround);
       } else {
-        worker.request(Worker::kPreempt);
+        worker.request(Worker::kMakeRoom);
         --waiting;
       }
     }

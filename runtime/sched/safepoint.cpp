@@ -44,21 +44,20 @@ void stop_for_pause(Thread& self, Worker& worker) {
   self.context.call_as_suspended([&] { stop_if_pausing(worker); });
 }
 
-void end_of_slice(Thread& self, Worker& worker) {
-  if (has_other_work(worker)) {
+void serve_requests(Thread& self) {
+  constexpr uint32_t kGiveWay = Worker::kPreempt | Worker::kMakeRoom;
+  Worker& worker = self.running_worker();
+  if ((worker.requests.load() & Worker::kPause) != 0) stop_for_pause(self, worker);
+  const uint32_t requests = worker.requests.load() & kGiveWay;
+  if (requests == 0 || self.preemption_disabled != 0) return;
+
+  const bool slice_is_over = (requests & Worker::kPreempt) != 0;
+  if (slice_is_over ? has_other_work(worker) : !workers.injected.empty()) {
     worker.thread_was_preempted = true;
     depart(self, Departure::kPreempted, nullptr);
   } else {
-    worker.requests.fetch_and(~Worker::kPreempt);
-    worker.slices.advance();
-  }
-}
-
-void serve_requests(Thread& self) {
-  Worker& worker = self.running_worker();
-  if ((worker.requests.load() & Worker::kPause) != 0) stop_for_pause(self, worker);
-  if ((worker.requests.load() & Worker::kPreempt) != 0 && self.preemption_disabled == 0) {
-    end_of_slice(self, worker);
+    worker.requests.fetch_and(~requests);
+    if (slice_is_over) worker.slices.advance();
   }
 }
 

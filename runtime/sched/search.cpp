@@ -67,16 +67,16 @@ void end_slice(Worker& worker, bool thread_was_preempted) {
   if (worker.slice_from_spent || workers.spent.size() <= 1) {
     worker.spent_turn_due = platform::now() + slice();
   }
-  if (!workers.spent.empty() && worker.has_local_work()) wake_any_worker();
+  if (thread_was_preempted || (!workers.spent.empty() && worker.has_local_work()))
+    wake_any_worker();
 }
 
 void serve_requests(Worker& worker) {
   if (worker.requests.load(std::memory_order_relaxed) == 0) return;
   const uint32_t requests = worker.requests.exchange(0);
   if ((requests & Worker::kPause) != 0) stop_if_pausing(worker);
-  if ((requests & Worker::kPreempt) != 0) {
-    end_slice(worker, std::exchange(worker.thread_was_preempted, false));
-  }
+  const bool preempted = std::exchange(worker.thread_was_preempted, false);
+  if (preempted || (requests & Worker::kPreempt) != 0) end_slice(worker, preempted);
 }
 
 void pass_everything_on(Worker& retired, ThreadList& threads) {

@@ -33,6 +33,7 @@ struct alignas(128) Worker {
     kPause = 1 << 0,       // Stop for a pause.
     kPreempt = 1 << 1,     // The slice is over.
     kLookAround = 1 << 2,  // At the next switch, see to timers and the shared queues.
+    kMakeRoom = 1 << 3,    // kPreempt, if a thread from outside is still waiting.
   };
   // Values of `activity`. Any other is the address of the Carrier that is in a foreign call.
   enum : uintptr_t {

@@ -8,11 +8,12 @@ if(NOT HEDDLE_AARCH64_CXX OR NOT HEDDLE_QEMU_AARCH64)
 endif()
 
 # The emulator keeps a record per page of address space, which the tests of many stacks outgrow.
+# It also ignores limits on address space, and cannot start threads after a fork.
 add_test(NAME ports/aarch64
   COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/aarch64
           --build-generator ${CMAKE_GENERATOR} --build-target runtime_tests --build-noclean
           --build-options --toolchain ${CMAKE_CURRENT_SOURCE_DIR}/aarch64.cmake
           -DHEDDLE_CODEGEN=OFF -DHEDDLE_TESTS=ON -DHEDDLE_MIMALLOC=OFF -DHEDDLE_WERROR=${HEDDLE_WERROR}
           -DCatch2_DIR=${Catch2_DIR}
-          --test-command ${HEDDLE_QEMU_AARCH64} -L /usr/aarch64-linux-gnu bin/runtime_tests "~[many]")
+          --test-command ${HEDDLE_QEMU_AARCH64} -L /usr/aarch64-linux-gnu bin/runtime_tests "~[many]~[fork]")
 set_tests_properties(ports/aarch64 PROPERTIES TIMEOUT 1200 PROCESSORS 2)

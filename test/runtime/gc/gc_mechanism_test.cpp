@@ -365,7 +365,8 @@ size_t address_space_in_use() {
   return pages * getpagesize();
 }
 
-TEST_CASE("the heap needs little address space, and fails cleanly when there is none", "[gc]") {
+TEST_CASE("the heap needs little address space, and fails cleanly when there is none",
+          "[gc][fork]") {
   const pid_t child = fork();
   if (child == 0) {
     run({.workers = 1, .gc_markers = 1}, [] {
