@@ -2,6 +2,7 @@
 #include "corelib/array/array.h"
 #include "corelib/hash/hash.h"
 #include "corelib/kernel/boot.h"
+#include "corelib/kernel/program.h"
 #include "corelib/numeric/internal.h"
 #include "corelib/string/internal.h"
 #include "corelib/time/time_object.h"
@@ -170,6 +171,19 @@ void define_fields() {
   def(cTime, "deconstruct_keys", deconstruct_keys);
 }
 
+void load_time_library() {
+  def_singleton(cTime, {"iso8601", "xmlschema"},
+                [](Value klass, String* text) { return send(klass, "new"_sym, text); });
+  def(cTime, "httpdate", [](Time* self) {
+    return format_time(on_clock(self, {Clock::kUtc}), "%a, %d %b %Y %T GMT", Encoding::kUtf8);
+  });
+  def(cTime, {"rfc2822", "rfc822"}, [](Time* self) {
+    return format_time(
+        self, self->clock().kind == Clock::kUtc ? "%a, %d %b %Y %T -0000" : "%a, %d %b %Y %T %z",
+        Encoding::kUtf8);
+  });
+}
+
 void define_zones() {
   def(cTime, "zone", zone_name);
   def(cTime, {"utc_offset", "gmt_offset", "gmtoff"},
@@ -201,6 +215,7 @@ void init_time() {
   define_time_construction();
   define_fields();
   define_zones();
+  define_feature("time", load_time_library);
   def(cTime, "+", add);
   def(cTime, "-", subtract);
   def(cTime, "<=>", compare_times);
