@@ -7,6 +7,7 @@
 #include "corelib/string/string.h"
 #include "corelib/thread/classes.h"
 #include "corelib/thread/timer.h"
+#include "corelib/thread/wait.h"
 
 namespace rb {
 
@@ -29,6 +30,7 @@ namespace {
 constexpr int64_t kRedeliveryDelayNs = 100'000'000;
 
 void (*signal_dispatcher)();
+hd_mutex unwinding_gate;  // Held by kill_together.
 
 void append(Thread* thread, Value payload, bool kills_again = false) {
   auto* entry = allocate_record<PendingInterrupt>();
@@ -103,6 +105,10 @@ void plan_redelivery(Thread* thread) {
   __atomic_store_n(&thread->is_dying, true, __ATOMIC_RELAXED);
   clear_queue(thread);
   plan_redelivery(thread);
+  if (hd_mutex_owner(&unwinding_gate) != 0) {
+    lock_uninterruptibly(&unwinding_gate);
+    hd_mutex_unlock(&unwinding_gate);
+  }
   unwind(thread);
 }
 
@@ -248,7 +254,17 @@ void kill_thread(Thread* thread) {
   send_interrupt(thread, thread);
 }
 
-void kill_thread_again(Thread* thread) { send_interrupt(thread, thread, true); }
+void kill_together(Args threads) {
+  lock_uninterruptibly(&unwinding_gate);
+  ensure(
+      [&] {
+        for (const Value each : threads) {
+          send_interrupt(as<Thread>(each), each, load(as<Thread>(each)->is_dying));
+        }
+        return kNil;
+      },
+      [] { hd_mutex_unlock(&unwinding_gate); });
+}
 
 void define_interrupts() {
   program_hooks.handle_interrupts = [] { handle_interrupts(Occasion::kRunning); };

@@ -26,8 +26,10 @@ void withdraw_own_exception(Value exception);
 // Drops the calling thread's queue and its timers.
 void discard_interrupts();
 
-// Thread#kill, which does nothing to a thread that is being killed; the second form does.
+// Thread#kill, which does nothing to a thread that is being killed.
 void kill_thread(Thread* thread);
-void kill_thread_again(Thread* thread);
+// Kills other threads, also those that are being killed. None unwinds until all are interrupted, so
+// what one releases on its way out does not let another go on.
+void kill_together(Args threads);
 
 }  // namespace rb

@@ -81,8 +81,8 @@ Value mutex_wait(Mutex* mutex, hd_condition* condition, Value interval) {
     handle_interrupts(Occasion::kBlocking);
   }
   disown(mutex);
-  __atomic_store_n(&thread->may_deadlock, deadline == HD_FOREVER, __ATOMIC_RELAXED);
-  const hd_status status = hd_condition_wait(condition, &mutex->lock, deadline);
+  const auto wait = [&] { return hd_condition_wait(condition, &mutex->lock, deadline); };
+  const hd_status status = wait_once(thread, wait, deadline == HD_FOREVER);
   if (status != HD_DEADLOCK || hd_mutex_owner(&mutex->lock) == thread->handle) {
     store(mutex, mutex->owner, fiber_state());
   }

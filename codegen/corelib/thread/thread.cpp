@@ -155,11 +155,15 @@ Thread* thread_start(Class* klass, Args args, Block block) {
   return thread;
 }
 
+bool await(const Thread* thread, hd_time deadline) {
+  const auto attempt = [&] { return hd_await(thread->handle, deadline); };
+  return blocking_wait(attempt, deadline == HD_FOREVER) == HD_OK;
+}
+
 bool join(Thread* thread, hd_time deadline) {
   if (thread == current_thread()) raise(eThreadError, "Target thread must not be current thread");
   if (thread == main_thread()) raise(eThreadError, "Target thread must not be main thread");
-  const auto await = [&] { return hd_await(thread->handle, deadline); };
-  if (blocking_wait(await, deadline == HD_FOREVER) != HD_OK) return false;
+  if (!await(thread, deadline)) return false;
   if (!thread->has_run) raise(eThreadError, "can't create Thread: Cannot allocate memory");
   if (!thread->error.is_nil()) raise(thread->error);
   return true;
@@ -174,26 +178,22 @@ Value thread_value(Thread* self) {
   return self->result;
 }
 
-void kill_at_exit(Thread* thread) {
-  if (!load(thread->is_dying)) return kill_thread(thread);
-  if (hd_thread_get_state(thread->handle) != HD_THREAD_WAITING) {
-    blocking_wait([&] { return hd_await(thread->handle, hd_after(kUnwindingGraceNs)); });
-  }
-  kill_thread_again(thread);
-}
-
 // A thread that was inside Thread.new during one round may have added another, for the next.
 void kill_and_await_other_threads() {
-  for (Array* others = living_threads(); others->size() > 1; others = living_threads()) {
-    const auto for_each_other = [&](void (*action)(Thread*)) {
-      array_each(others, [&](Value thread) {
-        if (thread != main_thread()) action(as<Thread>(thread));
-      });
-    };
-    for_each_other(kill_at_exit);
-    for_each_other([](Thread* thread) {
-      blocking_wait([&] { return hd_await(thread->handle, HD_FOREVER); });
+  for (;;) {
+    Array* others = new_array();
+    const hd_time end_of_grace = hd_after(kUnwindingGraceNs);
+    array_each(living_threads(), [&](Value each) {
+      Thread* thread = as<Thread>(each);
+      if (thread == main_thread()) return;
+      if (load(thread->is_dying) && hd_thread_get_state(thread->handle) != HD_THREAD_WAITING) {
+        await(thread, end_of_grace);
+      }
+      array_push(others, thread);
     });
+    if (others->empty()) return;
+    kill_together(others->elements());
+    array_each(others, [](Value thread) { await(as<Thread>(thread), HD_FOREVER); });
   }
 }
 

@@ -20,6 +20,10 @@ enum : hd_interrupts {
   kInterruptSignal = 1 << 3,  // For the main thread: see set_signal_dispatcher.
 };
 
+// Whether a thread is in a wait that Ruby code asked for. Waiting for a lock of the library's own
+// does not count: a program that sees "sleep" goes on to wake the thread.
+enum class Waiting : uint8_t { kNo, kYes, kMayDeadlock };
+
 // Arguments kept for a call that happens on another stack.
 struct SavedArgs {
   uint32_t count;
@@ -62,7 +66,7 @@ struct Thread : Object {
   bool has_run;
   bool is_dying;  // A kill is unwinding it.
   bool in_trap;
-  bool may_deadlock;      // Of its latest wait.
+  Waiting waiting;
   SpinLock pending_lock;  // Guards changes to `pending` and `last_pending`.
 
   // Its place in the list of threads, under that shard's lock.

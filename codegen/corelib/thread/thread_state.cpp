@@ -16,10 +16,20 @@ constexpr int64_t kHighestPriority = 3;
 
 enum class Status : uint8_t { kRun, kSleep, kAborting, kDead };
 
+Waiting waiting_of(const Thread* thread) {
+  Waiting waiting;
+  __atomic_load(&thread->waiting, &waiting, __ATOMIC_ACQUIRE);
+  return waiting;
+}
+
+// The runtime's state says that it is parked; the thread's own, before and after, says why.
 Status status_of(const Thread* thread) {
+  const bool was_waiting = waiting_of(thread) != Waiting::kNo;
   const hd_thread_state state = hd_thread_get_state(load(thread->handle));
   if (state == HD_THREAD_ENDED || !is_alive(thread)) return Status::kDead;
-  if (state != HD_THREAD_RUNNABLE) return Status::kSleep;
+  if (state != HD_THREAD_RUNNABLE && was_waiting && waiting_of(thread) != Waiting::kNo) {
+    return Status::kSleep;
+  }
   return load(thread->is_dying) ? Status::kAborting : Status::kRun;
 }
 
@@ -55,7 +65,7 @@ String* thread_inspect(Thread* self) {
   const Status status = status_of(self);
   out.append(' ');
   out.append(status_name(status));
-  if (status == Status::kSleep && load(self->may_deadlock)) out.append("_forever");
+  if (status == Status::kSleep && waiting_of(self) == Waiting::kMayDeadlock) out.append("_forever");
   out.append('>');
   return out.finish();
 }

@@ -21,6 +21,17 @@ hd_time deadline_from_timeout(Value timeout);
 // HD_NO_MEMORY raises NoMemoryError. Other statuses are left to the caller.
 bool should_wait_again(hd_status status);
 
+// Makes a blocking call, during which the calling `thread` shows as asleep.
+template <class Attempt>
+hd_status wait_once(Thread* thread, const Attempt& attempt, bool may_deadlock) {
+  Waiting waiting = may_deadlock ? Waiting::kMayDeadlock : Waiting::kYes;
+  __atomic_store(&thread->waiting, &waiting, __ATOMIC_RELEASE);
+  const hd_status status = attempt();
+  waiting = Waiting::kNo;
+  __atomic_store(&thread->waiting, &waiting, __ATOMIC_RELEASE);
+  return status;
+}
+
 // Repeats `attempt`, a blocking call of the runtime with a fixed deadline, until it returns a
 // status that should_wait_again leaves alone. `may_deadlock` only shows in Thread#inspect.
 //
@@ -28,13 +39,13 @@ bool should_wait_again(hd_status status);
 template <class Attempt>
 hd_status blocking_wait(const Attempt& attempt, bool may_deadlock = false) {
   Thread* thread = current_thread();
-  __atomic_store_n(&thread->may_deadlock, may_deadlock, __ATOMIC_RELAXED);
   // An interrupt that was put off until the thread blocks must end this call only if it does wait.
   if (load(thread->pending) != nullptr) [[unlikely]]
     hd_interrupt(hd_self(), kInterruptQueued);
-  hd_status status = attempt();
-  while (status != HD_OK && should_wait_again(status)) status = attempt();
-  return status;
+  for (;;) {
+    const hd_status status = wait_once(thread, attempt, may_deadlock);
+    if (status == HD_OK || !should_wait_again(status)) return status;
+  }
 }
 
 // Takes a mutex of the library's own, which Ruby code never sees, with interrupts left pending.
