@@ -15,6 +15,7 @@ constinit uint32_t types_in_use = 0;
 // What is wrong with a descriptor, or null.
 const char* find_fault(const hd_type& type) {
   if (type.layout > HD_LAYOUT_CALLBACK) return "an unknown layout";
+  if ((type.flags & ~uint64_t{HD_TYPE_NO_END_POINTERS}) != 0) return "an unknown flag";
   if (type.layout == HD_LAYOUT_ARRAY && type.element_words == 0) return "elements of no words";
   if (type.layout == HD_LAYOUT_CALLBACK && type.trace == nullptr) return "no trace callback";
   if (type.layout == HD_LAYOUT_TAGGED && (type.pointer_tag & ~type.tag_mask) != 0) {

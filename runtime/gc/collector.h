@@ -8,7 +8,7 @@ namespace heddle::gc {
 bool start();
 
 // Called when no green thread can run any more, before mutators and stacks are freed. Joins the
-// collector's threads and frees everything. It runs no finalizer and no reclaim callback.
+// collector's threads and frees everything. It runs no finalizer.
 void stop();
 
 // Called inside one pause, around fork(). The child has none of the collector's OS threads, and no
@@ -18,8 +18,8 @@ void after_fork_in_parent();
 void after_fork_in_child();
 
 // Calls `release(data)` soon after a collection finds `object` dead, on the green thread that
-// collected, after the pause. It must not reach a safepoint. `data` is not traced.
-// Not a safepoint. False if memory ran out.
+// collected, after the pause; or else in stop(), on a host thread. It must not reach a safepoint.
+// `data` is not traced. Not a safepoint. False if memory ran out.
 bool on_reclaim(void* object, void (*release)(void* data), void* data);
 
 // Makes the next collection trace `object` again even if it is old, for an object whose callback

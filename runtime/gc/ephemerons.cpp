@@ -13,7 +13,8 @@ struct hd_weak {
 namespace heddle::gc::ephemerons {
 namespace {
 
-constinit hd_type weak_type = {.layout = HD_LAYOUT_NO_POINTERS, .name = "ephemeron"};
+constinit hd_type weak_type = {
+    .layout = HD_LAYOUT_NO_POINTERS, .name = "ephemeron", .flags = HD_TYPE_NO_END_POINTERS};
 
 struct Lists {
   platform::Lock lock;  // Guards `recent` between pauses.

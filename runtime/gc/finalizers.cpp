@@ -39,6 +39,11 @@ class Watchlist {
     move_all(recent_, old_);
   }
 
+  void move_everything(Vector<Entry>& due) {
+    move_all(recent_, due);
+    move_all(old_, due);
+  }
+
  private:
   Vector<Entry> recent_;
   Vector<Entry> old_;
@@ -156,7 +161,11 @@ void after_fork_in_child() {
   registry->total_finished = registry->total_started;
 }
 
-void stop() { registry.reset(); }
+void stop() {
+  registry->reclaims.move_everything(registry->due_reclaims);
+  for (const Entry& entry : registry->due_reclaims) entry.callback(entry.data);
+  registry.reset();
+}
 
 }  // namespace heddle::gc::finalizers
 

@@ -19,6 +19,8 @@ void find_due(Scope scope, State dead);
 void dispatch();
 
 void after_fork_in_child();
+
+// Calls the reclaim callbacks that are left, and no finalizer.
 void stop();
 
 }  // namespace heddle::gc::finalizers

@@ -20,6 +20,13 @@ size_t piece_size_of(const Span& span) {
   return whole ? span.object_size : kPieceSize;
 }
 
+// Whether the word is just past an object whose type lets that keep it alive.
+bool may_be_end_pointer(uintptr_t word) {
+  if (word % HD_GRANULE != 0) return false;
+  const Slot before = address_map::find(word - 1);
+  return before && (before.span->type->flags & HD_TYPE_NO_END_POINTERS) == 0;
+}
+
 }  // namespace
 
 // Marks the usual case, the start of a small object to follow, and leaves the rest to mark_any.
@@ -133,7 +140,7 @@ void Marker::trace_stack(const void* start, size_t size) {
   Loop loop(*this);
   for_each_word(start, size, [&](uintptr_t word) {
     loop.mark(word);
-    if (word % HD_GRANULE == 0) loop.mark(word - 1);
+    if (may_be_end_pointer(word)) loop.mark(word - 1);
   });
 }
 

@@ -25,6 +25,13 @@ typedef enum hd_layout {
   HD_LAYOUT_CALLBACK = 4,
 } hd_layout;
 
+/// Bits of hd_type.flags.
+enum {
+  /// No code relies on a pointer one past the end of these objects to keep them alive. A stack that
+  /// points to one then does not also keep the one before it. Set it for records.
+  HD_TYPE_NO_END_POINTERS = 1 << 0,
+};
+
 /// Describes objects of any size. Unused fields are zero. It must be writable and stay in place,
 /// unchanged, from its first use on. At most HD_MAX_TYPES - 1 types can be in use.
 typedef struct hd_type {
@@ -41,7 +48,8 @@ typedef struct hd_type {
   /// zero. It may call only hd_trace and hd_trace_range. `size` is the slot's, at least what was
   /// asked for. An old object is traced again only after a barrier on one of its own words.
   void (*trace)(hd_tracer* tracer, void* object, size_t size);
-  uint64_t reserved[2];
+  uint64_t flags;
+  uint64_t reserved;
 } hd_type;
 
 HD_STATIC_ASSERT(offsetof(hd_type, first_cursor) == 0, "inlined layout");

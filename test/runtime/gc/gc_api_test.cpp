@@ -56,6 +56,23 @@ TEST_CASE("a stack keeps an object by its start, its inside or its end", "[gc]")
   });
 }
 
+TEST_CASE("a pointer to a record does not keep the record before it", "[gc]") {
+  static hd_type record_type = {.flags = HD_TYPE_NO_END_POINTERS};
+  run_verified([] {
+    Watch first;
+    Watch second;
+    void* volatile pointer = nullptr;
+    elsewhere([&] {
+      void* records[] = {hd_alloc(&record_type, 32), hd_alloc(&record_type, 32)};
+      first(records[0]);
+      pointer = second(records[1]);
+    });
+    hd_gc_collect(HD_COLLECT_MINOR);
+    CHECK_FALSE(first.alive());
+    CHECK(second.alive());
+  });
+}
+
 TEST_CASE("a word that points to a freed object revives nothing", "[gc]") {
   run_verified([] {
     Watch child;
@@ -356,11 +373,16 @@ TEST_CASE("a finalizer that is due can still wake the only other thread", "[gc]"
   });
 }
 
-TEST_CASE("shutdown runs no finalizer", "[gc]") {
-  std::atomic<int> calls = 0;
-  run({.workers = 1},
-      [&] { elsewhere([&] { hd_finalizer_add(make_node(0), count_call, &calls); }); });
-  CHECK(calls == 0);
+TEST_CASE("shutdown runs the reclaim callbacks that are left, and no finalizer", "[gc]") {
+  std::atomic<int> finalized = 0;
+  std::atomic<int> reclaimed = 0;
+  run({.workers = 1}, [&] {
+    Node* node = make_node(0);
+    hd_finalizer_add(node, count_call, &finalized);
+    gc::on_reclaim(node, count_call, &reclaimed);
+  });
+  CHECK(finalized == 0);
+  CHECK(reclaimed == 1);
 }
 
 TEST_CASE("a reclaim callback has run when the collection returns", "[gc]") {
