@@ -45,7 +45,8 @@ void print_formatted(Value self, Args args) {
 int64_t seek_to(IO* io, int64_t offset, int whence) {
   io_flush(io);
   discard_read_ahead(io);
-  return call_on_descriptor(io, [&](int number) { return lseek(number, offset, whence); }, "rb_io_seek");
+  return call_on_descriptor(
+      io, [&](int number) { return lseek(number, offset, whence); }, "rb_io_seek");
 }
 
 int64_t position(IO* self) { return seek_to(self, 0, SEEK_CUR); }
@@ -221,14 +222,7 @@ void define_writing() {
   def(cIO, "write", write_method);
   def(cIO, "syswrite", syswrite);
   def(cIO, "write_nonblock", write_nonblock);
-  def(cIO, "<<", [](Value self, Value text) {
-    send(self, "write"_sym, text);
-    return self;
-  });
-  def(cIO, "puts", puts_to);
-  def(cIO, "print", print_to);
-  def(cIO, "printf", print_formatted);
-  def(cIO, "putc", putc_to);
+  define_printing(cIO);
   def(cIO, "flush", [](IO* self) {
     io_flush(self);
     return self;
@@ -263,6 +257,17 @@ void define_positions() {
 }
 
 }  // namespace
+
+void define_printing(Class* klass) {
+  def(klass, "<<", [](Value self, Value text) {
+    send(self, "write"_sym, text);
+    return self;
+  });
+  def(klass, "puts", puts_to);
+  def(klass, "print", print_to);
+  def(klass, "printf", print_formatted);
+  def(klass, "putc", putc_to);
+}
 
 void define_io_methods() {
   define_writing();
@@ -317,6 +322,7 @@ void init_io() {
   define_directories();
   define_argf();
   define_feature("socket", load_sockets);
+  define_feature("stringio", load_string_io);
 
   define_global("$stdin", define_standard_stream("STDIN", "<STDIN>", STDIN_FILENO));
   stdout_global->set(define_standard_stream("STDOUT", "<STDOUT>", STDOUT_FILENO));

@@ -13,11 +13,6 @@ namespace {
 constexpr int64_t kUsualPermissions = 0666;
 constexpr int kWriteAfresh = O_WRONLY | O_CREAT | O_TRUNC;
 
-struct OpenMode {
-  int flags = O_RDONLY;
-  bool is_binary = false;
-};
-
 bool names_binary(Value encoding) {
   if (!is<String>(encoding)) return to_encoding(encoding) == Encoding::kBinary;
   const std::string_view names = as<String>(encoding)->view();
@@ -45,25 +40,6 @@ OpenMode parse_mode(const String* string) {
   return mode;
 }
 
-OpenMode open_mode(Value given, Keywords options, OpenMode mode = {}) {
-  if (!given.is_nil() && !options.get("mode"_sym).is_nil()) {
-    raise(eArgumentError, "mode specified twice");
-  }
-  if (given.is_nil()) given = options.get("mode"_sym);
-  if (given.is_fixnum()) {
-    mode.flags = static_cast<int>(given.as_fixnum());
-  } else if (!given.is_nil()) {
-    const bool was_binary = mode.is_binary;
-    mode = parse_mode(to_str(given));
-    mode.is_binary |= was_binary;
-  }
-  mode.flags |= static_cast<int>(to_int64(options.get("flags"_sym, fixnum(0))));
-  if (options.get("binmode"_sym).truthy()) mode.is_binary = true;
-  const Value encoding = options.get("encoding"_sym, options.get("external_encoding"_sym));
-  if (!encoding.is_nil()) mode.is_binary = names_binary(encoding);
-  return mode;
-}
-
 void attach_in_mode(IO* io, hd_fd fd, OpenMode mode) {
   const int access = mode.flags & O_ACCMODE;
   attach_descriptors(io, access != O_WRONLY ? fd : 0, access != O_RDONLY ? fd : 0);
@@ -71,7 +47,8 @@ void attach_in_mode(IO* io, hd_fd fd, OpenMode mode) {
 }
 
 int open_descriptor(const char* path, int flags, Value permissions) {
-  const auto bits = static_cast<mode_t>(permissions.is_nil() ? kUsualPermissions : to_int64(permissions));
+  const auto bits =
+      static_cast<mode_t>(permissions.is_nil() ? kUsualPermissions : to_int64(permissions));
   const int64_t result = opening_call([&] { return open(path, flags | O_CLOEXEC, bits); });
   return static_cast<int>(check_path_call(result, "rb_sysopen", path));
 }
@@ -93,8 +70,8 @@ void initialize_from_descriptor(IO* self, int64_t number, Optional given_mode, K
   const OpenMode mode = open_mode(given_mode.value_or(kNil), options, {.flags = flags});
   const bool is_borrowed = number <= STDERR_FILENO || options.get("autoclose"_sym) == kFalse;
   hd_fd fd = 0;
-  const IoResult result = hd_fd_adopt(static_cast<int>(number),
-                                      HD_FD_SHARED | (is_borrowed ? HD_FD_BORROWED : 0), &fd);
+  const IoResult result =
+      hd_fd_adopt(static_cast<int>(number), HD_FD_SHARED | (is_borrowed ? HD_FD_BORROWED : 0), &fd);
   if (result.status == HD_INVALID) {
     // Another stream has the descriptor, and must not lose it when this one is collected.
     const int access = mode.flags & O_ACCMODE;
@@ -188,9 +165,10 @@ Value lock_file(IO* self, int64_t operation) {
 
 void define_constants() {
   static constexpr std::pair<const char*, int> kFlags[] = {
-      {"RDONLY", O_RDONLY}, {"WRONLY", O_WRONLY},     {"RDWR", O_RDWR},     {"APPEND", O_APPEND},
-      {"CREAT", O_CREAT},   {"EXCL", O_EXCL},         {"TRUNC", O_TRUNC},   {"NONBLOCK", O_NONBLOCK},
-      {"BINARY", 0},        {"SYNC", O_SYNC},         {"LOCK_SH", LOCK_SH}, {"LOCK_EX", LOCK_EX},
+      {"RDONLY", O_RDONLY}, {"WRONLY", O_WRONLY},     {"RDWR", O_RDWR},
+      {"APPEND", O_APPEND}, {"CREAT", O_CREAT},       {"EXCL", O_EXCL},
+      {"TRUNC", O_TRUNC},   {"NONBLOCK", O_NONBLOCK}, {"BINARY", 0},
+      {"SYNC", O_SYNC},     {"LOCK_SH", LOCK_SH},     {"LOCK_EX", LOCK_EX},
       {"LOCK_UN", LOCK_UN}, {"NOFOLLOW", O_NOFOLLOW}, {"LOCK_NB", LOCK_NB}};
   Class* constants = define_module("Constants", cFile);
   for (const auto& [name, flag] : kFlags) define_const(constants, name, fixnum(flag));
@@ -199,6 +177,25 @@ void define_constants() {
 }
 
 }  // namespace
+
+OpenMode open_mode(Value given, Keywords options, OpenMode mode) {
+  if (!given.is_nil() && !options.get("mode"_sym).is_nil()) {
+    raise(eArgumentError, "mode specified twice");
+  }
+  if (given.is_nil()) given = options.get("mode"_sym);
+  if (given.is_fixnum()) {
+    mode.flags = static_cast<int>(given.as_fixnum());
+  } else if (!given.is_nil()) {
+    const bool was_binary = mode.is_binary;
+    mode = parse_mode(to_str(given));
+    mode.is_binary |= was_binary;
+  }
+  mode.flags |= static_cast<int>(to_int64(options.get("flags"_sym, fixnum(0))));
+  if (options.get("binmode"_sym).truthy()) mode.is_binary = true;
+  const Value encoding = options.get("encoding"_sym, options.get("external_encoding"_sym));
+  if (!encoding.is_nil()) mode.is_binary = names_binary(encoding);
+  return mode;
+}
 
 IO* open_for_reading(Value path) { return open_file(allocate<IO>(cFile), path, {}, kNil); }
 

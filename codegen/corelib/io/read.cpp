@@ -11,14 +11,13 @@
 namespace rb {
 namespace {
 
-constexpr size_t kIncomplete = std::string_view::npos;
-
 Global* last_line_number;  // $.
 
 Encoding text_encoding(const IO* io) { return io->is_binary ? Encoding::kBinary : Encoding::kUtf8; }
 
-// Reads until `measure(buffered bytes)` gives a length other than kIncomplete, or the input ends,
-// and calls `take` with that much, or with what there is. Returns false if the deadline passed.
+// Reads until `measure(buffered bytes, whether the lock was just taken)` gives a length other than
+// kIncomplete, or the input ends, and calls `take` with that much, or with what there is. Returns
+// false if the deadline passed.
 template <class Measure, class Take>
 bool fill_and_take(IO* io, hd_time deadline, const Measure& measure, const Take& take) {
   const hd_fd fd = readable_descriptor(io);
@@ -26,7 +25,8 @@ bool fill_and_take(IO* io, hd_time deadline, const Measure& measure, const Take&
   ByteQueue& input = io->input;
   return wait_for_stream(io, &io->read_lock, deadline, [&] {
     size_t length = 0;
-    while ((length = measure(input.view())) == kIncomplete) {
+    for (bool is_first = true; (length = measure(input.view(), is_first)) == kIncomplete;
+         is_first = false) {
       input.reserve(io, ByteQueue::kUsualSize / 2);
       size_t count = 0;
       const hd_status status = hd_fd_read(fd, input.free_space(), input.room(), deadline, &count);
@@ -47,23 +47,12 @@ bool fill_and_take(IO* io, hd_time deadline, const Measure& measure, const Take&
 template <class Measure>
 String* read_measured(IO* io, Encoding encoding, hd_time deadline, const Measure& measure) {
   String* result = nullptr;
-  fill_and_take(io, deadline, measure, [&](std::string_view bytes) {
+  const auto measure_all = [&](std::string_view bytes, bool) { return measure(bytes); };
+  fill_and_take(io, deadline, measure_all, [&](std::string_view bytes) {
     result = string_new(bytes, encoding);
     io->input.drop(bytes.size());
   });
   return result;
-}
-
-// The length of the UTF-8 character that `bytes` starts with, as far as it is well formed.
-size_t character_length(std::string_view bytes) {
-  if (bytes.empty()) return kIncomplete;
-  const auto lead = static_cast<uint8_t>(bytes[0]);
-  const size_t length = lead < 0xc2 || lead > 0xf4 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-  for (size_t i = 1; i < length; ++i) {
-    if (i == bytes.size()) return kIncomplete;
-    if ((bytes[i] & 0xc0) != 0x80) return 1;
-  }
-  return length;
 }
 
 // `limit`, or a little more so as not to cut a character.
@@ -92,25 +81,6 @@ Value read_byte(IO* io) {
   return byte.empty() ? kNil : fixnum(static_cast<uint8_t>(byte[0]));
 }
 
-Value required(Value result) {
-  if (result.is_nil()) raise(eEOFError, "end of file reached");
-  return result;
-}
-
-size_t to_length(Value value) {
-  const int64_t length = to_int64(value);
-  if (length < 0) raise(eArgumentError, "negative length %ld given", length);
-  return length;
-}
-
-// Puts the bytes in the caller's own string, if one was given.
-String* deliver(String* bytes, Optional buffer) {
-  if (!buffer.present()) return bytes;
-  String* target = to_str(*buffer);
-  string_assign(target, bytes->view(), target->encoding());
-  return target;
-}
-
 Value read_method(IO* self, Optional length, Optional buffer) {
   if (!length.present()) return deliver(io_read_all(self), buffer);
   const size_t count = to_length(*length);
@@ -121,7 +91,7 @@ Value read_method(IO* self, Optional length, Optional buffer) {
 Value readpartial(IO* self, Value length, Optional buffer) {
   const size_t count = to_length(length);
   String* bytes = deliver(io_read_some(self, count, HD_FOREVER), buffer);
-  return count > 0 ? required(null_if_empty(bytes)) : bytes;
+  return count > 0 ? or_end_of_file(null_if_empty(bytes)) : bytes;
 }
 
 Value read_nonblock(IO* self, Value length, Optional buffer, Keywords options) {
@@ -130,7 +100,7 @@ Value read_nonblock(IO* self, Value length, Optional buffer, Keywords options) {
   if (bytes == nullptr) return would_block(HD_READABLE, options, "read");
   bytes = deliver(bytes, buffer);
   if (count == 0 || bytes->size() > 0) return bytes;
-  return options.get("exception"_sym, kTrue).truthy() ? required(kNil) : kNil;
+  return options.get("exception"_sym, kTrue).truthy() ? or_end_of_file(kNil) : kNil;
 }
 
 Value gets(IO* self, Args args, Keywords options) {
@@ -171,7 +141,8 @@ void unget(IO* self, Value item) {
   readable_descriptor(self);
   if (item.is_nil()) return;
   const char byte = static_cast<char>(item.as_fixnum());
-  const std::string_view bytes = item.is_fixnum() ? std::string_view(&byte, 1) : to_str(item)->view();
+  const std::string_view bytes =
+      item.is_fixnum() ? std::string_view(&byte, 1) : to_str(item)->view();
   wait_for_stream(self, &self->read_lock, HD_FOREVER, [&] {
     self->input.push_front(self, bytes);
     return HD_OK;
@@ -185,6 +156,35 @@ void keep_separator(Global* global, Value value) {
 }
 
 }  // namespace
+
+size_t character_length(std::string_view bytes) {
+  if (bytes.empty()) return kIncomplete;
+  const auto lead = static_cast<uint8_t>(bytes[0]);
+  const size_t length = lead < 0xc2 || lead > 0xf4 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+  for (size_t i = 1; i < length; ++i) {
+    if (i == bytes.size()) return kIncomplete;
+    if ((bytes[i] & 0xc0) != 0x80) return 1;
+  }
+  return length;
+}
+
+Value or_end_of_file(Value result) {
+  if (result.is_nil()) raise(eEOFError, "end of file reached");
+  return result;
+}
+
+size_t to_length(Value value) {
+  const int64_t length = to_int64(value);
+  if (length < 0) raise(eArgumentError, "negative length %ld given", length);
+  return length;
+}
+
+String* deliver(String* bytes, Optional buffer) {
+  if (!buffer.present()) return bytes;
+  String* target = to_str(*buffer);
+  string_assign(target, bytes->view(), target->encoding());
+  return target;
+}
 
 LineFormat::LineFormat(Args args, Keywords options) : chomps(options.get("chomp"_sym).truthy()) {
   check_arity(args.size(), 0, 2);
@@ -203,32 +203,40 @@ LineFormat::LineFormat(Args args, Keywords options) : chomps(options.get("chomp"
   }
 }
 
+size_t LineFormat::measure(std::string_view bytes, bool is_binary, size_t searched) const {
+  if (has_separator) {
+    const size_t from = searched - std::min(searched, separator.size());
+    const size_t found = bytes.substr(0, limit).find(separator, from);
+    if (found != std::string_view::npos) return found + separator.size();
+  }
+  if (bytes.size() < limit) return kIncomplete;
+  return is_binary ? limit : whole_characters(bytes, limit);
+}
+
+std::string_view LineFormat::trim(std::string_view line) const {
+  if (chomps && has_separator && line.ends_with(separator)) {
+    line.remove_suffix(separator == "\n" && line.ends_with("\r\n") ? 2 : separator.size());
+  }
+  return line;
+}
+
 String* io_read_line(IO* io, const LineFormat& format) {
   if (format.is_paragraph) skip_newlines(io);
-  const std::string_view separator = format.separator;
-  std::string_view searched;  // A long line is not searched again after each read.
-  const auto measure = [&](std::string_view bytes) {
-    if (format.has_separator) {
-      const bool resumes = bytes.data() == searched.data() && searched.size() >= separator.size();
-      const size_t found = bytes.substr(0, format.limit)
-                               .find(separator, resumes ? searched.size() - separator.size() : 0);
-      if (found != std::string_view::npos) return found + separator.size();
-      searched = bytes.size() > ByteQueue::kUsualSize ? bytes : std::string_view();
-    }
-    if (bytes.size() < format.limit) return kIncomplete;
-    return io->is_binary ? format.limit : whole_characters(bytes, format.limit);
+  // A long line is not searched again after each read. After an interrupt it is, since the handler
+  // or another thread may have read meanwhile.
+  size_t searched = 0;
+  const auto measure = [&](std::string_view bytes, bool is_first) {
+    const size_t length = format.measure(bytes, io->is_binary, is_first ? 0 : searched);
+    searched = bytes.size();
+    return length;
   };
   String* line = nullptr;
   fill_and_take(io, HD_FOREVER, measure, [&](std::string_view bytes) {
     if (bytes.empty() && format.limit > 0) return;
-    std::string_view kept = bytes;
-    if (format.chomps && format.has_separator && kept.ends_with(separator)) {
-      kept.remove_suffix(separator == "\n" && kept.ends_with("\r\n") ? 2 : separator.size());
-    }
-    line = string_new(kept, text_encoding(io));
+    line = string_new(format.trim(bytes), text_encoding(io));
     io->input.drop(bytes.size());
     if (format.limit == 0) return;
- store(last_line_number, last_line_number->value, fixnum(++io->line_number));
+    store(last_line_number, last_line_number->value, fixnum(++io->line_number));
   });
   if (format.is_paragraph && line != nullptr) skip_newlines(io);
   return line;
@@ -257,7 +265,7 @@ String* io_read_all(IO* io) {
 bool io_at_end(IO* io) {
   bool is_at_end = false;
   fill_and_take(
-      io, HD_FOREVER, [](std::string_view bytes) { return bytes.empty() ? kIncomplete : 1; },
+      io, HD_FOREVER, [](std::string_view bytes, bool) { return bytes.empty() ? kIncomplete : 1; },
       [&](std::string_view bytes) { is_at_end = bytes.empty(); });
   return is_at_end;
 }
@@ -296,15 +304,16 @@ void define_reading() {
   def(cIO, {"readpartial", "sysread"}, readpartial);
   def(cIO, "read_nonblock", read_nonblock);
   def(cIO, "gets", gets);
-  def(cIO, "readline",
-      [](IO* self, Args args, Keywords options) { return required(gets(self, args, options)); });
+  def(cIO, "readline", [](IO* self, Args args, Keywords options) {
+    return or_end_of_file(gets(self, args, options));
+  });
   def(cIO, {"readlines", "to_a"}, readlines);
   def_iterator(cIO, {"each_line", "each"}, each_line);
   def(cIO, "getc", read_character);
-  def(cIO, "readchar", [](IO* self) { return required(read_character(self)); });
+  def(cIO, "readchar", [](IO* self) { return or_end_of_file(read_character(self)); });
   def_iterator(cIO, "each_char", each_item<read_character>);
   def(cIO, "getbyte", read_byte);
-  def(cIO, "readbyte", [](IO* self) { return required(read_byte(self)); });
+  def(cIO, "readbyte", [](IO* self) { return or_end_of_file(read_byte(self)); });
   def_iterator(cIO, "each_byte", each_item<read_byte>);
   def(cIO, {"ungetc", "ungetbyte"}, unget);
   def(cIO, {"eof?", "eof"}, io_at_end);

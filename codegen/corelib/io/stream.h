@@ -18,6 +18,9 @@ void define_paths();
 void define_directories();
 void define_argf();
 void load_sockets();
+void load_string_io();
+// `<<`, `puts`, `print`, `printf` and `putc`, which call `write`.
+void define_printing(Class* klass);
 
 // The outcome of a call of the runtime, with errno read before anything could change it.
 struct IoResult {
@@ -27,9 +30,9 @@ struct IoResult {
   IoResult(hd_status status) : status(status), error(status == HD_SYSTEM_ERROR ? HD_ERRNO : 0) {}
 };
 
-// Repeats `attempt` while it is interrupted, running trap handlers in between and raising what other
-// threads have sent. It holds `lock`, if there is one, during each attempt. Returns false if the
-// deadline passed, and raises for any other failure.
+// Repeats `attempt` while it is interrupted, running trap handlers in between and raising what
+// other threads have sent. It holds `lock`, if there is one, during each attempt. Returns false if
+// the deadline passed, and raises for any other failure.
 bool wait_for_stream(const IO* io, hd_mutex* lock, hd_time deadline,
                      FunctionRef<hd_status()> attempt);
 // `function` is what ruby's message names before the path.
@@ -41,7 +44,8 @@ int64_t blocking_call(FunctionRef<int64_t()> call);
 // nothing refers to and tries once more.
 int64_t opening_call(FunctionRef<int64_t()> call);
 // Runs a system call on the stream's descriptor, and raises if it fails.
-int64_t call_on_descriptor(const IO* io, FunctionRef<int64_t(int)> call, const char* function = nullptr);
+int64_t call_on_descriptor(const IO* io, FunctionRef<int64_t(int)> call,
+                           const char* function = nullptr);
 // Raises as in "No such file or directory @ function - path" if `result` is negative.
 int64_t check_path_call(int64_t result, const char* function, const char* path);
 
@@ -50,9 +54,25 @@ void discard_read_ahead(IO* io);
 // IO#write_nonblock: the number of bytes written, or -1 if it would have to wait.
 int64_t io_write_some(IO* io, std::string_view bytes);
 
+// A length that cannot be told without more input.
+inline constexpr size_t kIncomplete = std::string_view::npos;
+// The length of the UTF-8 character that `bytes` starts with, as far as it is well formed.
+size_t character_length(std::string_view bytes);
+// The length argument of `read`.
+size_t to_length(Value value);
+// Puts the bytes in the caller's own string, if one was given.
+String* deliver(String* bytes, Optional buffer);
+// Raises EOFError for nil.
+Value or_end_of_file(Value result);
+
 // The arguments of `gets` and its kin.
 struct LineFormat {
   LineFormat(Args args, Keywords options);
+
+  // The length of the first line, or kIncomplete. No line ends in the first `searched` bytes.
+  size_t measure(std::string_view bytes, bool is_binary, size_t searched = 0) const;
+  // Applies `chomp:`.
+  std::string_view trim(std::string_view line) const;
 
   std::string_view separator = "\n";
   size_t limit = SIZE_MAX;
@@ -80,6 +100,13 @@ const char* to_path(Value path);
 // File.expand_path
 String* expand_path(std::string_view path, const char* base = nullptr);
 const char* working_directory();
+
+struct OpenMode {
+  int flags = 0;  // For open(); 0 is O_RDONLY.
+  bool is_binary = false;
+};
+// From a mode argument (nil if there is none) and the options, which change `mode`.
+OpenMode open_mode(Value given, Keywords options, OpenMode mode = {});
 // File.open(path, "r")
 IO* open_for_reading(Value path);
 
