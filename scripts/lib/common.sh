@@ -2,7 +2,7 @@
 # Shared by the scripts: installs missing packages, and configures and builds the project.
 # Nothing here reads stdin or writes to stdout, which belong to the program that is run.
 
-root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 build_dir=$root/build
 
 build_packages=(cmake ninja-build g++ clang-19 llvm-19-dev libunwind-dev libmimalloc-dev
