@@ -10,9 +10,13 @@ hd_mutex model_mutex;
 
 }  // namespace
 
-hd_type traced_type = {.layout = HD_LAYOUT_TAGGED, .name = "Ruby object", .tag_mask = 7};
+hd_type traced_type = {.layout = HD_LAYOUT_TAGGED,
+                       .name = "Ruby object",
+                       .tag_mask = 7,
+                       .flags = HD_TYPE_NO_END_POINTERS};
 hd_type untraced_type = {.layout = HD_LAYOUT_NO_POINTERS, .name = "Ruby data"};
-hd_type conservative_type = {.layout = HD_LAYOUT_TAGGED, .name = "Ruby native closure"};
+hd_type conservative_type = {
+    .layout = HD_LAYOUT_TAGGED, .name = "Ruby native closure", .flags = HD_TYPE_NO_END_POINTERS};
 
 void add_root_range(void* start, size_t size) {
   if (hd_root_add_range(start, size) != HD_OK) raise_no_memory();
