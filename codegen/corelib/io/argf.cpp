@@ -79,7 +79,8 @@ Value argf_read(Value, Optional length) {
   String* whole = nullptr;
   for (Value file; !(file = current_file()).is_nil();) {
     const auto taken = static_cast<int64_t>(whole != nullptr ? whole->size() : 0);
-    const Value part = send(file, "read"_sym, length.present() ? fixnum(to_int64(*length) - taken) : kNil);
+    const Value part =
+        send(file, "read"_sym, length.present() ? fixnum(to_int64(*length) - taken) : kNil);
     if (whole == nullptr) {
       whole = try_as<String>(part);
     } else if (!part.is_nil()) {

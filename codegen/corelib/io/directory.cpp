@@ -25,8 +25,8 @@ Value environment_variable(const char* name) {
 
 bool is_directory(const char* path, bool follows_links = true) {
   struct stat status = {};
-  return blocking_call([&] { return follows_links ? stat(path, &status) : lstat(path, &status); }) ==
-             0 &&
+  return blocking_call(
+             [&] { return follows_links ? stat(path, &status) : lstat(path, &status); }) == 0 &&
          S_ISDIR(status.st_mode);
 }
 
@@ -85,7 +85,8 @@ class Glob {
       }
       if (pattern[i] == '}' && --depth == 0) {
         for (const Value choice : choices) {
-          add(concatenate(pattern.substr(0, open), as<String>(choice)->view(), pattern.substr(start)));
+          add(concatenate(pattern.substr(0, open), as<String>(choice)->view(),
+                          pattern.substr(start)));
         }
         return;
       }
@@ -212,7 +213,8 @@ void define_directories() {
     return duplicate(home);
   });
   def_singleton(cDir, "exist?", [](Value, Value path) { return is_directory(to_path(path)); });
-  def_singleton(cDir, "empty?", [](Value self, Value path) { return children(self, path)->empty(); });
+  def_singleton(cDir, "empty?",
+                [](Value self, Value path) { return children(self, path)->empty(); });
   def_singleton(cDir, "mkdir", [](Value, Value directory, Optional given_mode) {
     const char* path = to_path(directory);
     const int64_t mode = to_int64(given_mode.value_or(fixnum(0777)));

@@ -29,9 +29,9 @@ struct IO : Object {
   IO* previous_unflushed;
   Value path;  // A String, or nil.
   int64_t line_number;
-  int pid;                  // Of the child of IO.popen, or 0.
+  int pid;                   // Of the child of IO.popen, or 0.
   void (*on_close)(IO* io);  // Runs after the first `close`.
-  bool is_listed;           // Guarded by `write_lock`.
+  bool is_listed;            // Guarded by `write_lock`.
   bool is_initialized;
   bool is_sync;
   bool is_binary;

@@ -44,7 +44,9 @@ struct AddressObject : HeapObject {
 Addresses resolve_address(Value host, Value port, bool is_listening) {
   const char* name = host.is_nil() ? nullptr : string_cstr(to_str(host));
   if (name != nullptr && name[0] == '\0') name = "0.0.0.0";
-  const char* service = port.is_fixnum() ? to_s_cstr(port) : port.is_nil() ? "0" : string_cstr(to_str(port));
+  const char* service = port.is_fixnum() ? to_s_cstr(port)
+                        : port.is_nil()  ? "0"
+                                         : string_cstr(to_str(port));
   const addrinfo hints = {.ai_flags = is_listening ? AI_PASSIVE : 0, .ai_socktype = SOCK_STREAM};
   Addresses addresses = {};
   int error = 0;
@@ -90,7 +92,8 @@ IO* new_socket(Class* klass, hd_fd fd) {
 
 // Returns minus errno if it fails.
 int open_socket(int family) {
-  return static_cast<int>(opening_call([&] { return socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0); }));
+  return static_cast<int>(
+      opening_call([&] { return socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0); }));
 }
 
 const char* describe_call(const char* call, Value host, Value port) {
@@ -277,8 +280,9 @@ int64_t set_option(IO* self, Value given_level, Value given_name, Value given_va
       is<String>(given_value)
           ? as<String>(given_value)->view()
           : std::string_view(reinterpret_cast<const char*>(&number), sizeof(number));
-  return call_on_descriptor(
-      self, [&](int socket) { return setsockopt(socket, level, name, bytes.data(), bytes.size()); });
+  return call_on_descriptor(self, [&](int socket) {
+    return setsockopt(socket, level, name, bytes.data(), bytes.size());
+  });
 }
 
 void close_half(IO* io, hd_fd& closing, const hd_fd& other, int how) {
@@ -337,8 +341,8 @@ void define_server(Class* server) {
     return connection != nullptr ? connection : would_block(HD_READABLE, options, "accept(2)");
   });
   def(server, "listen", [](IO* self, int64_t backlog) {
-    return call_on_descriptor(self,
-                              [&](int number) { return listen(number, static_cast<int>(backlog)); });
+    return call_on_descriptor(
+        self, [&](int number) { return listen(number, static_cast<int>(backlog)); });
   });
 }
 

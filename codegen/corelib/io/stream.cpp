@@ -306,7 +306,8 @@ void io_close(IO* io) {
       io->output.drop(io->output.size());
       set_listed(io, false);
     }
-    if (auto* on_close = __atomic_exchange_n(&io->on_close, nullptr, __ATOMIC_ACQ_REL)) on_close(io);
+    if (auto* on_close = __atomic_exchange_n(&io->on_close, nullptr, __ATOMIC_ACQ_REL))
+      on_close(io);
   };
   ensure(
       [&] {

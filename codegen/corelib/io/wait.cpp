@@ -16,7 +16,8 @@ Class* eWaitWritable;
 constexpr int64_t kReadable = 1;
 constexpr int64_t kPriority = 2;
 constexpr int64_t kWritable = 4;
-constexpr std::pair<int64_t, uint32_t> kEventBits[] = {{kReadable, HD_READABLE}, {kPriority, HD_PRIORITY}, {kWritable, HD_WRITABLE}};
+constexpr std::pair<int64_t, uint32_t> kEventBits[] = {
+    {kReadable, HD_READABLE}, {kPriority, HD_PRIORITY}, {kWritable, HD_WRITABLE}};
 
 hd_fd descriptor_for(const IO* io, uint32_t wanted) {
   const hd_fd writable = load(io->write_fd);
@@ -74,7 +75,8 @@ Value wait_method(IO* self, Args args) {
       timeout = argument;
     }
   }
-  return wait_until_ready(self, wanted != 0 ? wanted : uint32_t{HD_READABLE}, timeout) != 0 ? self : kNil;
+  return wait_until_ready(self, wanted != 0 ? wanted : uint32_t{HD_READABLE}, timeout) != 0 ? self
+                                                                                            : kNil;
 }
 
 Value select_streams(Value, Value readers, Optional writers, Optional urgent, Optional timeout) {
@@ -139,8 +141,10 @@ Value would_block(uint32_t wanted, Keywords options, const char* operation) {
 }
 
 void define_waiting() {
-  eWaitReadable = define_wait_error("WaitReadable", "EAGAINWaitReadable", "EWOULDBLOCKWaitReadable");
-  eWaitWritable = define_wait_error("WaitWritable", "EAGAINWaitWritable", "EWOULDBLOCKWaitWritable");
+  eWaitReadable =
+      define_wait_error("WaitReadable", "EAGAINWaitReadable", "EWOULDBLOCKWaitReadable");
+  eWaitWritable =
+      define_wait_error("WaitWritable", "EAGAINWaitWritable", "EWOULDBLOCKWaitWritable");
   define_const(cIO, "READABLE", fixnum(kReadable));
   define_const(cIO, "PRIORITY", fixnum(kPriority));
   define_const(cIO, "WRITABLE", fixnum(kWritable));

@@ -12,8 +12,8 @@ struct MethodObject : HeapObject {
   const Method* method;
   Value receiver;  // kUndef if it is unbound.
   Class* origin;   // Where the lookup started.
-  Class* owner;  // Where it ended: for an alias, not the method's own owner.
-  Value name; // What was looked up; not the method's own name if that is an alias.
+  Class* owner;    // Where it ended: for an alias, not the method's own owner.
+  Value name;      // What was looked up; not the method's own name if that is an alias.
 };
 
 MethodObject* new_method_object(const Method* method, Value receiver, Class* klass, Value name) {
@@ -200,9 +200,8 @@ Class* define_method_class(const char* name) {
     return hash_result(hash_combine(self->receiver.bits, Value(self->method->owner).bits));
   });
   def(klass, {"inspect", "to_s"}, method_inspect);
-  def(klass, {"dup", "clone"}, [](MethodObject* self) {
-    return with_receiver(self, self->receiver, self->origin);
-  });
+  def(klass, {"dup", "clone"},
+      [](MethodObject* self) { return with_receiver(self, self->receiver, self->origin); });
   return klass;
 }
 
@@ -225,9 +224,8 @@ void init_method_objects() {
   def(cMethod, {"call", "[]", "==="}, method_call);
   def(cMethod, "to_proc", method_to_proc);
   def(cMethod, "receiver", [](MethodObject* self) { return self->receiver; });
-  def(cMethod, "unbind", [](MethodObject* self) {
-    return with_receiver(self, kUndef, self->origin);
-  });
+  def(cMethod, "unbind",
+      [](MethodObject* self) { return with_receiver(self, kUndef, self->origin); });
   def(cMethod, "curry",
       [](MethodObject* self, Optional arity) { return curry(method_to_proc(self), arity); });
   def(cMethod, ">>", [](Value self, Value next) { return compose(self, next, true); });

@@ -79,7 +79,8 @@ Value class_variable_name(Class* module, Value argument) {
   const Value name = to_symbol(argument);
   const std::string_view text = symbol_name(name);
   if (!text.starts_with("@@") || !is_identifier(text.substr(2))) {
-    raise_name_error(module, name, "'%s' is not allowed as a class variable name", symbol_cstr(name));
+    raise_name_error(module, name, "'%s' is not allowed as a class variable name",
+                     symbol_cstr(name));
   }
   return name;
 }

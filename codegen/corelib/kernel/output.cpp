@@ -146,7 +146,9 @@ void init_output() {
   def_module_function(mKernel, "print",
                       [](Value, Args args) { print_to(stdout_global->get(), args); });
   def_module_function(mKernel, "p", kernel_p);
-  def_module_function(mKernel, "putc", [](Value, Value character) { return putc_to(stdout_global->get(), character); });
+  def_module_function(mKernel, "putc", [](Value, Value character) {
+    return putc_to(stdout_global->get(), character);
+  });
   def(mKernel, "display", [](Value self, Optional output) {
     send(output.value_or(stdout_global->get()), "write"_sym, self);
   });

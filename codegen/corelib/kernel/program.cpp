@@ -65,7 +65,7 @@ int to_exit_status(Value status) {
 
 // Nothing may stop the process from ending.
 Outcome run_protected(FunctionRef<void()> step) {
- return protect([&] {
+  return protect([&] {
     step();
     return kNil;
   });
@@ -77,7 +77,7 @@ void run_hook(void (*hook)()) {
 
 void report(Value error) {
   const bool is_silent = is_a(error, eSystemExit) || real_class_of(error) == eSignalException ||
- (is_a(error, eSystemCallError) && !ivar_get(error, "signo"_sym).is_nil());
+                         (is_a(error, eSystemCallError) && !ivar_get(error, "signo"_sym).is_nil());
   if (error.is_nil() || is_silent) return;
   // What the program printed comes first, where both streams lead to one place.
   run_hook(program_hooks.flush_streams);

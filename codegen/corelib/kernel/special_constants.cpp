@@ -14,8 +14,10 @@ void init_special_constants() {
     def(klass, "|", [](Value self, Value other) { return self.truthy() || other.truthy(); });
     def(klass, "^", [](Value self, Value other) { return self.truthy() != other.truthy(); });
   }
-  def(cTrueClass, {"to_s", "inspect"}, [](Value) { return freeze(string_new("true", Encoding::kUsAscii)); });
-  def(cFalseClass, {"to_s", "inspect"}, [](Value) { return freeze(string_new("false", Encoding::kUsAscii)); });
+  def(cTrueClass, {"to_s", "inspect"},
+      [](Value) { return freeze(string_new("true", Encoding::kUsAscii)); });
+  def(cFalseClass, {"to_s", "inspect"},
+      [](Value) { return freeze(string_new("false", Encoding::kUsAscii)); });
 
   def(cNilClass, "to_s", [](Value) { return freeze(string_new("", Encoding::kUsAscii)); });
   def(cNilClass, "inspect", [](Value) { return string_new("nil"); });

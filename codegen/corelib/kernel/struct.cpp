@@ -112,7 +112,8 @@ Value struct_set(Value self, Value key, Value value) {
 
 Value struct_dig(Value self, Value key, Args rest) {
   const Record record(self);
-  const int64_t index = record.layout().index_of(key.is_symbol() || is<String>(key) ? key : to_int(key));
+  const int64_t index =
+      record.layout().index_of(key.is_symbol() || is<String>(key) ? key : to_int(key));
   const Value value = index >= 0 ? record.get(index) : kNil;
   if (rest.empty() || value.is_nil()) return value;
   if (!responds_to(value, "dig"_sym)) {

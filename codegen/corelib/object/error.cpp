@@ -254,9 +254,8 @@ void raise_comparison_failed(Value left, Value right) {
 void raise_frozen(Value value) {
   // An `inspect` that itself changes the object must not recurse for ever.
   const Value shown = guard_recursion("frozen"_sym, value, kNil, [&] { return inspect(value); });
-  const Value error =
-      format_error(eFrozenError, "can't modify frozen %s: %s", class_name_of(value),
-                   shown.is_undef() ? " ..." : to_s_cstr(shown));
+  const Value error = format_error(eFrozenError, "can't modify frozen %s: %s", class_name_of(value),
+                                   shown.is_undef() ? " ..." : to_s_cstr(shown));
   ivar_set(error, "receiver"_sym, value);
   raise(error);
 }

@@ -190,8 +190,8 @@ inline Value ivar_get(Value object, Value name) {
 }
 void ivar_set(Value object, Value name, Value value);  // Raises FrozenError.
 void ivar_set_even_if_frozen(Value object, Value name, Value value);
-// Where the object keeps a variable that has no slot, for the rest of its life; null if it has never
-// been set. The word is kUndef while the variable is removed, and is written with `store`.
+// Where the object keeps a variable that has no slot, for the rest of its life; null if it has
+// never been set. The word is kUndef while the variable is removed, and is written with `store`.
 Value* find_ivar_cell(Object* object, Value name);
 
 }  // namespace rb
