@@ -59,7 +59,7 @@ struct Thread : Object {
   ThreadGroup* group;
   Value name;
   Value variables;  // A Hash, or nil.
-  int8_t priority;
+  int16_t priority;
   bool reports_exception;
   bool aborts_on_exception;
 

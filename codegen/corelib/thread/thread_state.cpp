@@ -79,7 +79,7 @@ Value thread_set_name(Thread* self, Value given) {
 
 int64_t thread_set_priority(Thread* self, int64_t wanted) {
   const int64_t priority = std::clamp(wanted, -kHighestPriority, kHighestPriority);
-  __atomic_store_n(&self->priority, static_cast<int8_t>(priority), __ATOMIC_RELAXED);
+  __atomic_store_n(&self->priority, static_cast<int16_t>(priority), __ATOMIC_RELAXED);
   return priority;
 }
 
