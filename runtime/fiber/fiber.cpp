@@ -26,7 +26,10 @@ void trace(hd_tracer* tracer, void* object, size_t /*size*/) {
   hd_trace_range(tracer, start, fiber.backing->stack.high - start);
 }
 
-constinit hd_type fiber_type = {.layout = HD_LAYOUT_CALLBACK, .name = "fiber", .trace = trace};
+constinit hd_type fiber_type = {.layout = HD_LAYOUT_CALLBACK,
+                                .name = "fiber",
+                                .trace = trace,
+                                .flags = HD_TYPE_NO_END_POINTERS};
 
 void free_stack(Backing& backing) {
   if (!backing.stack) return;
