@@ -65,7 +65,7 @@ void init_symbol() {
   def_singleton(cSymbol, "all_symbols", all_symbols);
   def(cSymbol, {"to_s", "id2name"}, symbol_to_string);
   def(cSymbol, "name", [](Value self) { return string_deduplicate(symbol_to_string(self)); });
-  def(cSymbol, "to_sym", [](Value self) { return self; });
+  def(cSymbol, {"to_sym", "intern"}, [](Value self) { return self; });
   def(cSymbol, "to_proc", symbol_to_proc);
   def(cSymbol, "inspect", symbol_inspect);
   def(cSymbol, {"==", "==="}, [](Value self, Value other) { return self == other; });
