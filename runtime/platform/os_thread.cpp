@@ -35,7 +35,8 @@ unsigned directory_cpu_limit(std::string_view root, const char* controller,
     char path[PATH_MAX];
     std::snprintf(path, sizeof path, "%.*s%s%.*s/%s", static_cast<int>(root.size()), root.data(),
                   controller, static_cast<int>(group.size()), group.data(), name);
-    return read_small_file(path, text).data();
+    read_small_file(path, text);
+    return text;
   };
   char* rest = nullptr;
   long quota = std::strtol(read_setting("cpu.max"), &rest, 10);
