@@ -11,14 +11,7 @@ namespace heddle::ruby {
 std::unique_ptr<llvm::Module> compile(const std::string& path, Goal goal,
                                       llvm::LLVMContext& context) {
   Facts facts;
-  find_declarations(path, facts);
-  refuse_unsupported_calls(facts);
-  classify_blocks(facts);
-  lay_out_classes(facts);
-  find_captures(facts);
-  count_receivers(facts);
-  predict_types(facts);
-  estimate_heat(facts, goal);
+  analyze(path, goal, facts);
 
   ir::Module module(context, path);
   Image image(module, facts);

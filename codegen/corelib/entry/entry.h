@@ -52,6 +52,7 @@ Value rb_send_breakable(Selector* selector, Value caller, Value receiver, const 
 // rb_send1 for operands that may be unboxed: a word with a flonum's tag stands for its double.
 Value rb_send_unboxed(Selector* selector, Value caller, Value left, double left_real, Value right,
                       double right_real);
+[[noreturn]] void rb_raise_implicit_super();
 Flag rb_can_send(Selector* selector, Value caller, Value receiver);
 
 // ---- arguments.cpp

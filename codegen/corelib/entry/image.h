@@ -117,6 +117,7 @@ struct Image {
   Table<String> strings;   // Frozen literals, without their headers.
   Core* core;
   MethodEntry top_level;
+  const char* path;    // Of the main file.
   StringBuffer* data;  // What follows __END__, or null.
 };
 

@@ -173,6 +173,12 @@ Value rb_send_unboxed(Selector* selector, Value caller, Value left, double left_
   return dispatch(selector, caller, box(left, left_real), {&argument, 1}, nullptr);
 }
 
+void rb_raise_implicit_super() {
+  raise(eRuntimeError,
+        "implicit argument passing of super from method defined by define_method() is not "
+        "supported. Specify all arguments explicitly.");
+}
+
 Flag rb_can_send(Selector* selector, Value caller, Value receiver) {
   Class* klass = class_of(receiver);
   if (selector->kind == CallKind::kSuper) {

@@ -1,5 +1,7 @@
 // Starts a compiled program: completes its image, and runs its files.
+#include <algorithm>
 #include <array>
+#include <vector>
 
 #include "corelib/array/write_lock.h"
 #include "corelib/entry/entry.h"
@@ -81,7 +83,10 @@ Value run_top_level(Value self) {
 
 void rb_main(Image* image, int argc, const char* const* argv) {
   running_image = image;
-  run_program(run_top_level, argc, argv);
+  // `$0` is the main file in an executable too, so that `__FILE__ == $0` holds.
+  std::vector<const char*> arguments(argv, argv + std::max(argc, 1));
+  arguments.front() = image->path;
+  run_program(run_top_level, static_cast<int>(arguments.size()), arguments.data());
 }
 
 void rb_poll_handler(hd_poll_event event) { on_poll(event); }

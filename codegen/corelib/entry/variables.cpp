@@ -17,6 +17,10 @@ Value* find_place(Value self, VariableSite* site) {
   if (cached == key) return reinterpret_cast<Value*>(self.bits + site->offset);
   const int slot = slot_index(klass, site->name);
   Value* place = slot >= 0 ? as<Object>(self)->slots() + slot : nullptr;
+  // A singleton class has one instance, and keeps it alive.
+  if (place == nullptr && klass->is_singleton && klass->instance_type->is_object) {
+    place = find_ivar_cell(as<Object>(self), site->name);
+  }
   if (place != nullptr && cached == 0 &&
       __atomic_compare_exchange_n(&site->klass, &cached, kClaimed, false, __ATOMIC_RELAXED,
                                   __ATOMIC_RELAXED)) {

@@ -41,6 +41,13 @@ bool is_builtin_constant(ast::Name name) {
   return names.contains(name) || name.starts_with("RUBY_");
 }
 
+bool has_builtin_constants(ast::Name constant) {
+  static const Names names(
+      "Constants Encoding Enumerator Errno File Float GC IO Math ObjectSpace Process Random Regexp "
+      "Socket StringIO StringScanner TCPServer TCPSocket Thread Timeout UNIXSocket");
+  return names.contains(constant);
+}
+
 bool has_inlined_methods(ast::Name constant) {
   static const Names names(
       "Array BasicObject Class Comparable Enumerable Enumerator FalseClass Float Hash Integer "

@@ -7,6 +7,8 @@ namespace heddle::ruby {
 
 // A constant of Object that exists before the program runs, or that `require` adds.
 bool is_builtin_constant(ast::Name name);
+// A built-in class or module that has constants of its own.
+bool has_builtin_constants(ast::Name constant);
 // A built-in class or module some of whose methods the compiler expands inline.
 bool has_inlined_methods(ast::Name constant);
 // A method that changes the methods of its receiver, or runs a block that can.

@@ -29,6 +29,7 @@ class DeclarationFinder {
   void run(const std::string& path) {
     load(path);
     facts_.observes_lifetimes = mentions("WeakRef WeakMap WeakKeyMap define_finalizer");
+    facts_.has_blank_objects = mentions("BasicObject undef_method");
     facts_.may_start_threads =
         mentions("Thread Timeout Heddle trap define_finalizer detach const_get");
     facts_.may_stop_iteration = mentions(
@@ -173,9 +174,20 @@ class DeclarationFinder {
     if (is_one_of(call.name, {"**", "<<"}) && call.receiver && small_integer(*call.receiver)) {
       facts_.has_large_counts = true;
     }
+    if (is_one_of(call.name, {"include", "extend", "prepend", "new"}) &&
+        (call.name != "new" || makes_class(call))) {
+      for (const ast::Node* value : values) note_ancestor(*value);
+    }
     const bool passes_body = call.arguments.block_pass != nullptr || values.size() == 2;
     if (passes_body && rebinds_self(call.name)) facts_.rebinds_any_block = true;
     if (call.arguments.block_pass != nullptr && makes_class(call)) facts_.rebinds_any_block = true;
+  }
+
+  void note_ancestor(const ast::Node& ancestor) {
+    const auto* constant = ancestor.try_as<ast::Constant>();
+    if (constant != nullptr && has_builtin_constants(constant->name)) {
+      facts_.inherits_builtin_constants = true;
+    }
   }
 
   static bool is_call_on(const ast::Call& call, std::initializer_list<Name> constants) {
@@ -288,6 +300,9 @@ class DeclarationFinder {
     } else if (!is_builtin) {
       note_target(path, nullptr);
     }
+    note_ancestor(path);
+    if (statement != nullptr && statement->superclass != nullptr)
+      note_ancestor(*statement->superclass);
     scope.label = (statement ? "<class:" : "<module:") + std::string(path.name) + ">";
     scope.lexical_class = definee.known;
     scope.runs_once = outer.runs_once;

@@ -137,7 +137,9 @@ const ClassFacts* Facts::class_named_by(const ast::Node& node) const {
 
 const ast::Node* Facts::value_named_by(const ast::Node& node) const {
   const ConstantFacts* binding = sole_binding(*this, node);
-  return binding != nullptr && !binding->values.empty() ? binding->values.front() : nullptr;
+  return binding != nullptr && !binding->values.empty() && !inherits_builtin_constants
+             ? binding->values.front()
+             : nullptr;
 }
 
 const ClassFacts* Facts::class_made_by(const ast::Node* receiver, const ScopeFacts& scope) const {

@@ -165,6 +165,8 @@ struct Facts {
   std::unordered_set<Name> aliased_names;    // of methods that are not made by `def`
   std::unordered_set<Name> core_overrides;   // defined in a built-in class
   bool changes_core_freely = false;          // under names that the text does not show
+  bool inherits_builtin_constants = false;   // such as PI, after `include Math`
+  bool has_blank_objects = false;            // that may lack the methods of Kernel
   bool may_start_threads = false;
   bool may_stop_iteration = false;
   bool has_large_counts = false;
@@ -191,6 +193,9 @@ struct Facts {
   bool is_never_defined(Name method) const {
     return !changes_core_freely && !defined_names.contains(method);
   }
+
+  // Whether every object certainly has Kernel's version of `method`.
+  bool all_inherit(Name method) const { return is_never_defined(method) && !has_blank_objects; }
 
   // If `node` is a constant and its lookup succeeds, these are certainly what it finds.
   const ClassFacts* class_named_by(const ast::Node& node) const;

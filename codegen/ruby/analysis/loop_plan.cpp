@@ -83,7 +83,7 @@ class LoopPlanner {
     const ast::NodeList values = call.arguments.values;
     if (call.receiver == nullptr) {
       plan_.source = Source::Forever;
-      return call.name == "loop" && values.empty() && facts_.is_never_defined("loop");
+      return call.name == "loop" && values.empty() && facts_.all_inherit("loop");
     }
     if (call.name == "synchronize" && values.empty()) {
       plan_ = {.source = Source::Synchronized, .receiver = call.receiver};

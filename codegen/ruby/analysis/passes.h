@@ -8,6 +8,9 @@
 
 namespace heddle::ruby {
 
+// Runs them all. Throws CompileError.
+void analyze(const std::string& path, Goal goal, Facts& facts);
+
 // Parses the program's files, and lists their scopes, classes, methods and constants.
 void find_declarations(const std::string& path, Facts& facts);
 // Throws CompileError at a call of something that Heddle does not support, such as `eval`.

@@ -13,7 +13,7 @@ bool is_safe_navigation(const ast::Node& target) {
 
 Operand FunctionEmitter::unless_nil(const Operand& receiver, Use use, const Emit& body) {
   Join result(code_, use);
-  Shortcut absent(code_, result);
+  Shortcut absent(code_, result, Odds::Unknown);
   absent.choose_if(code_.is_exactly(receiver, rb::kNil));
   absent.finish(code_.nil());
   result.add(body());
@@ -79,7 +79,7 @@ Operand FunctionEmitter::update(const Target& target, const ast::OperatorAssign&
     return value;
   }
   Join result(code_, use);
-  Shortcut kept(code_, result);
+  Shortcut kept(code_, result, Odds::Unknown);
   const ir::Value is_truthy = code_.is_truthy(old.value);
   kept.choose_if(is_or ? is_truthy : code_.bit_not(is_truthy));
   kept.finish(old.value);
@@ -101,7 +101,7 @@ Operand FunctionEmitter::read_target(const Target& target, bool may_be_undefined
   const bool is_scoped = constant != nullptr && (constant->owner || constant->top_level);
   const ir::Value owner = is_scoped ? target.site.receiver.value.word : nullptr;
   Join result(code_, Use::Value);
-  Shortcut defined(code_, result);
+  Shortcut defined(code_, result, Odds::Unknown);
   if (may_be_undefined && constant != nullptr) defined.choose_if(has_constant(*constant, owner));
   if (may_be_undefined && constant == nullptr) require_defined(node, defined.next());
   defined.finish(is_scoped ? Operand::tagged(look_up_constant(*constant, owner, nullptr))

@@ -53,6 +53,9 @@ bool emit_object_shortcuts(Code& code, const CallSite& site, Join& result);
 // The program's own methods and attributes, and `new`. `caller` is where the call is.
 bool emit_direct_calls(Code& code, const CallSite& site, const ScopeFacts& caller, Join& result);
 
+// Whatever method the selector has cached.
+bool emit_cached_call(Code& code, const CallSite& site, Join& result);
+
 // The elements of an Array, at one moment.
 struct ArrayView {
   ArrayView(Code& code, ir::Value array);

@@ -95,7 +95,7 @@ CallSite FunctionEmitter::emit_receiver(const ast::Call& call) {
 
 Operand FunctionEmitter::emit_call(const ast::Call& call, Use use) {
   if (const auto answered = emit_special_call(call)) return *answered;
-  if (call.arguments.block != nullptr && function_scope_.is_optimized()) {
+  if (call.arguments.block != nullptr && is_optimized_) {
     const ScopeFacts& block = facts_.of(*call.arguments.block);
     if (block.inlined) return emit_inlined_loop(call, block, use);
   }
@@ -131,7 +131,7 @@ std::optional<Operand> FunctionEmitter::emit_special_call(const ast::Call& call)
     context_.is_hot = false;
     const Operand result = emit_ordinary_call(call, Use::Value);
     context_.is_hot = true;
-    if (facts_.is_never_defined("raise") && facts_.is_never_defined("method_missing")) {
+    if (facts_.all_inherit("raise")) {
       code_.mark_unreachable();
     }
     return result;
@@ -195,6 +195,10 @@ ir::Value FunctionEmitter::caller_for(CallKind kind) {
 }
 
 Operand FunctionEmitter::emit_super(const ast::Super& super, Use use) {
+  if (super.implicit && context_.scope->method_body().is_block()) {
+    code_.fail(ROUTINE(rb_raise_implicit_super), {});
+    return code_.nil();
+  }
   CallSite site{.kind = CallKind::kSuper,
                 .receiver = {self_},
                 .arguments = emit_arguments(super.arguments.values)};
@@ -208,6 +212,26 @@ Operand FunctionEmitter::emit_yield(const ast::Yield& yield) {
   code_.when(code_.equal(block, code_.word(0)), Odds::Unlikely,
              [&] { code_.fail(ROUTINE(rb_raise_no_block), {}); });
   return emit_proc_call(code_, block, arguments);
+}
+
+bool emit_cached_call(Code& code, const CallSite& site, Join& result) {
+  const Type type = site.receiver.type;
+  if (site.kind == CallKind::kSuper || !site.arguments.is_plain() || type.has(Type::kInteger) ||
+      type.has(Type::kFloat) || type.has(Type::kSymbol)) {
+    return false;
+  }
+  Shortcut path(code, result);
+  const ir::Value receiver = path.require_heap(site.receiver.value);
+  const ir::Value cached = code.load(code.image().selector(site.selector()),
+                                     offsetof(rb::entry::Selector, cached), Access::Dispatch);
+  path.require(code.equal(code.class_of_object(receiver),
+                          code.load(cached, offsetof(rb::Resolution, klass), Access::Dispatch)));
+  const auto [values, count] = site.arguments.pack(code);
+  const std::array arguments = {receiver, values, count, site.block ? site.block : code.word(0),
+                                code.load(cached, offsetof(rb::Resolution, method))};
+  path.finish(
+      Operand::tagged(code.call(code.load(cached, offsetof(rb::Resolution, entry)), arguments)));
+  return !type.is_unknown();
 }
 
 Operand emit_proc_call(Code& code, ir::Value proc, const ArgumentList& arguments) {
@@ -245,7 +269,7 @@ Operand FunctionEmitter::send_lending(const CallSite& site, const NewBlock& bloc
     take_back();
     return result;
   };
-  return tracking_match(sets_last_match(site.name), [&] {
+  return tracking_match(may_set_match(site), [&] {
     if (block.loans.empty() || context_.handler == nullptr) return call();
     return guard(use, call, [&](ir::Value payload) {
       take_back();
@@ -266,18 +290,18 @@ Operand FunctionEmitter::tracking_match(bool may_match, const Emit& body) {
 }
 
 Operand FunctionEmitter::send(const CallSite& site, Use use) {
-  const bool may_match = sets_last_match(site.name) && may_involve_regexp(site);
-  return tracking_match(may_match, [&] { return dispatch(site, use); });
+  return tracking_match(may_set_match(site), [&] { return dispatch(site, use); });
 }
 
 // An index or a `when` that is a number or a string sets no match.
-bool FunctionEmitter::may_involve_regexp(const CallSite& site) {
+bool FunctionEmitter::may_set_match(const CallSite& site) {
+  if (!sets_last_match(site.name)) return false;
   if (site.name == "===") {
     return site.receiver.node == nullptr ||
            !(site.receiver.node->is<ast::String>() || site.receiver.node->is<ast::Integer>());
   }
-  return !site.arguments.is_plain() ||
-         (site.arity() > 0 && site.argument(0).value.known != Operand::Known::Fixnum);
+  if (!site.arguments.is_plain()) return true;
+  return site.arity() > 0 && site.argument(0).value.known != Operand::Known::Fixnum;
 }
 
 Operand FunctionEmitter::dispatch(const CallSite& site, Use use) {
@@ -291,6 +315,7 @@ Operand FunctionEmitter::dispatch(const CallSite& site, Use use) {
     is_covered |= code_.is_reachable() && emit_object_shortcuts(code_, site, result);
   }
   is_covered |= code_.is_reachable() && emit_direct_calls(code_, site, *context_.scope, result);
+  if (!is_covered && code_.is_reachable()) is_covered = emit_cached_call(code_, site, result);
   const ir::Value sent = send_generically(site);
   if (is_covered) Code::mark_cold(sent);
   result.add(Operand::tagged(sent));

@@ -45,7 +45,7 @@ ir::Value Code::tagged(const Operand& value) {
     case Form::Split: break;
   }
   Join join(*this, Use::Value);
-  Shortcut unboxed(*this, join);
+  Shortcut unboxed(*this, join, Odds::Unknown);
   unboxed.choose_if(is_flonum(value));
   unboxed.finish(Operand::tagged(box(value.real)));
   join.add(Operand::tagged(value.word));

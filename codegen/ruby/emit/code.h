@@ -157,10 +157,12 @@ class Join {
 // One guarded way to a Join. If a requirement fails, control goes to the code that follows it.
 class Shortcut {
  public:
-  Shortcut(Code& code, Join& join) : code_(code), join_(join), next_(code.new_block()) {}
+  // `odds` says how likely it is that this is the shortcut to be chosen.
+  Shortcut(Code& code, Join& join, Odds odds = Odds::Likely)
+      : code_(code), join_(join), next_(code.new_block()), odds_(odds) {}
 
-  // It may well fail, in favour of the next shortcut.
-  void choose_if(ir::Value condition) { code_.continue_if(condition, next_); }
+  // A test that chooses between shortcuts, and one that only rules out rare cases.
+  void choose_if(ir::Value condition) { code_.continue_if(condition, next_, odds_); }
   void require(ir::Value condition) { code_.continue_if(condition, next_, Odds::Likely); }
   // These return the value as a word.
   ir::Value require_heap(const Operand& value);
@@ -178,6 +180,7 @@ class Shortcut {
   Code& code_;
   Join& join_;
   ir::Block next_;
+  Odds odds_;
 };
 
 template <class Rare>

@@ -42,7 +42,7 @@ Operand FunctionEmitter::emit_logical(const ast::Node& left, const ast::Node& ri
   Join result(code_, use);
   const Operand first = emit(left, use == Use::Value ? Use::Value : Use::Condition);
   const ir::Value is_truthy = code_.is_truthy(first);
-  Shortcut decided(code_, result);
+  Shortcut decided(code_, result, Odds::Unknown);
   decided.choose_if(is_and ? code_.bit_not(is_truthy) : is_truthy);
   decided.finish(first);
   result.add(emit(right, use));
@@ -67,7 +67,7 @@ Operand FunctionEmitter::emit_while(const ast::While& loop, Use use) {
   Exit next = new_exit(Use::Effect);
   context_.break_to = &after;
   context_.next_to = &next;
-  context_.is_hot |= function_scope_.is_optimized() && facts_.hot_loops.contains(&loop);
+  context_.is_hot |= is_optimized_ && facts_.hot_loops.contains(&loop);
   const auto test = [&] {
     const ir::Block again = code_.new_block();
     const ir::Block done = code_.new_block();

@@ -68,13 +68,14 @@ class DirectCalls {
     for (const Candidate& candidate : candidates_) guards += candidate.classes;
     if (guards == 0 || guards > kMostGuards) return false;
 
-    Shortcut any(code_, result_);
+    is_expected_ = is_own || type.is_only(Type::kObject);
+    Shortcut any(code_, result_, is_expected_ ? Odds::Likely : Odds::Unknown);
     const ir::Value object = any.require_heap(site_.receiver.value);
     const ir::Value klass = code_.class_of_object(object);
     for (const Candidate& candidate : candidates_) emit_candidate(candidate, object, klass);
     code_.jump(any.next());
     code_.move_to(any.next());
-    return is_own || type.is_only(Type::kObject);
+    return is_expected_;
   }
 
  private:
@@ -126,7 +127,9 @@ class DirectCalls {
     Join passed(code_, Use::Value);
     for (; expectation.copy < candidate.classes; ++expectation.copy) {
       const ir::Value guard = code_.image().guard(site_.selector(), expectation);
-      Shortcut hit(code_, passed);
+      const bool is_last = expectation.copy + 1 == candidate.classes &&
+                           (candidates_.empty() || &candidate == &candidates_.back());
+      Shortcut hit(code_, passed, is_last && is_expected_ ? Odds::Likely : Odds::Unknown);
       hit.choose_if(code_.equal(key, code_.load(guard, offsetof(Guard, klass), Access::Dispatch)));
       hit.finish(Operand::tagged(code_.address_to_word(guard)));
     }
@@ -229,6 +232,7 @@ class DirectCalls {
   const ScopeFacts& caller_;
   Join& result_;
   std::vector<Candidate> candidates_;
+  bool is_expected_ = true;  // that one of the guards passes
 };
 
 }  // namespace

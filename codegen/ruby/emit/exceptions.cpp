@@ -1,7 +1,8 @@
 // `rescue`, `else` and `ensure`.
 //
 // Unwinding arrives at a landing pad as a payload: an exception, or a jump or kill that only
-// `ensure` sees. The code of an `ensure` is emitted once for each way out of its region.
+// `ensure` sees. The code of an `ensure` is emitted once for the end of its region and for
+// unwinding, and once more for each jump out of the region.
 #include "ruby/emit/function_emitter.h"
 
 namespace heddle::ruby {
@@ -59,31 +60,32 @@ Operand FunctionEmitter::emit_begin(const ast::Begin& begin, Use use) {
   const ir::Value earlier_error = code_.call(ROUTINE(rb_enter_ensure), {});
   const auto run_clause = [&] {
     code_.call(ROUTINE(rb_leave_ensure), {});
-    emit(*begin.ensure_body, Use::Effect);
-  };
-  const auto on_unwinding = [&](ir::Value payload) {
-    // A jump out of the clause drops the exception.
+    // A jump out of the clause drops the exception that was passing.
     const Cleanup drop{context_, code_.location(),
                        [&] { code_.call(ROUTINE(rb_restore_error), {earlier_error}); }};
     context_.cleanup = &drop;
-    context_.is_hot = false;
-    run_clause();
+    emit(*begin.ensure_body, Use::Effect);
     context_ = drop.outside;
-    return propagate(payload);
   };
-  return with_finalizer(use, [&] { return emit_rescue(begin, use); }, run_clause, on_unwinding);
+  return with_finalizer(use, [&] { return emit_rescue(begin, use); }, run_clause);
 }
 
 Operand FunctionEmitter::with_finalizer(Use use, const Emit& body,
-                                        const std::function<void()>& on_leaving,
-                                        const std::function<Operand(ir::Value)>& on_unwinding) {
-  const Cleanup record{context_, code_.location(), on_leaving};
+                                        const std::function<void()>& finalizer) {
+  const Cleanup record{context_, code_.location(), finalizer};
+  const ir::Value pending = code_.new_slot(ir::Type::Word);
+  code_.store(code_.bits(rb::kUndef), pending);
   const auto protected_body = [&] {
     context_.cleanup = &record;
     return body();
   };
-  const Operand value = guard(use, protected_body, on_unwinding);
-  on_leaving();
+  const Operand value = guard(use, protected_body, [&](ir::Value payload) {
+    code_.store(payload, pending);
+    return code_.nil();
+  });
+  finalizer();
+  const ir::Value payload = code_.load(pending);
+  code_.when(code_.bit_not(code_.is_undef(payload)), Odds::Unlikely, [&] { propagate(payload); });
   return value;
 }
 

@@ -15,6 +15,13 @@ bool has_no_effect(const ast::Node& node) {
          inner.is<ast::InstanceVariable>() || inner.is<ast::Constant>();
 }
 
+std::optional<rb::Value> immediate_number(const ast::Node* node) {
+  if (const auto integer = small_integer(*node)) return rb::fixnum(*integer);
+  const auto* real = node->try_as<ast::Float>();
+  const rb::Value flonum = real != nullptr ? rb::try_flonum(real->value) : rb::kUndef;
+  return flonum.is_undef() ? std::nullopt : std::optional(flonum);
+}
+
 // What `defined?` says of the node if it is defined.
 std::string_view description(const ast::Node& node) {
   switch (node.kind) {
@@ -28,6 +35,7 @@ std::string_view description(const ast::Node& node) {
     case ast::Kind::GlobalVariable: return "global-variable";
     case ast::Kind::Constant: return "constant";
     case ast::Kind::Assign:
+      return node.as<ast::Assign>().target->is<ast::Call>() ? "method" : "assignment";
     case ast::Kind::OperatorAssign: return "assignment";
     case ast::Kind::Call: return node.as<ast::Call>().arguments.block ? "expression" : "method";
     case ast::Kind::Super: return "super";
@@ -195,6 +203,14 @@ Operand FunctionEmitter::new_array(std::span<const ir::Value> elements) {
 }
 
 Operand FunctionEmitter::emit_array(ast::NodeList elements) {
+  if (elements.size() > kPieceWords &&
+      std::all_of(elements.begin(), elements.end(), immediate_number)) {
+    std::vector<ir::Value> table;
+    for (const ast::Node* element : elements)
+      table.push_back(code_.bits(*immediate_number(element)));
+    return Operand::heap(code_.call(ROUTINE(rb_new_array),
+                                    {image_.module().add_words(table), code_.word(table.size())}));
+  }
   ir::Value array = nullptr;
   std::vector<ir::Value> piece;
   const auto flush = [&] {
@@ -268,6 +284,17 @@ Operand FunctionEmitter::emit_defined(const ast::Node& operand) {
   });
 }
 
+void FunctionEmitter::require_callable(const ast::Call& call, Name name, ir::Block otherwise) {
+  for (const ast::Node* value : call.arguments.values) require_defined(*value, otherwise);
+  if (call.receiver != nullptr) require_defined(*call.receiver, otherwise);
+  CallSite site = emit_receiver(call);
+  site.name = name;
+  const ir::Value can_send =
+      code_.call(ROUTINE(rb_can_send),
+                 {image_.selector(site.selector()), self_.word, code_.tagged(site.receiver.value)});
+  code_.continue_if(code_.is_set(can_send), otherwise);
+}
+
 void FunctionEmitter::require_defined(const ast::Node& wrapped, ir::Block otherwise) {
   const ast::Node& node = unwrap(wrapped);
   const auto require = [&](const ir::Routine& test, std::initializer_list<ir::Value> arguments) {
@@ -287,13 +314,13 @@ void FunctionEmitter::require_defined(const ast::Node& wrapped, ir::Block otherw
     if (constant->owner != nullptr) require_defined(*constant->owner, otherwise);
     code_.continue_if(has_constant(*constant, written_owner(*constant)), otherwise);
   } else if (const auto* call = node.try_as<ast::Call>(); call && !call->arguments.block) {
-    for (const ast::Node* value : call->arguments.values) require_defined(*value, otherwise);
-    if (call->receiver != nullptr) require_defined(*call->receiver, otherwise);
-    const CallSite site = emit_receiver(*call);
-    require(ROUTINE(rb_can_send),
-            {image_.selector(site.selector()), self_.word, code_.tagged(site.receiver.value)});
+    require_callable(*call, call->name, otherwise);
   } else if (const auto* array = node.try_as<ast::Array>()) {
     for (const ast::Node* element : array->elements) require_defined(*element, otherwise);
+  } else if (const auto* assign = node.try_as<ast::Assign>();
+             assign && assign->target->is<ast::Call>()) {
+    const auto& reader = assign->target->as<ast::Call>();
+    require_callable(reader, std::string(reader.name) + "=", otherwise);
   } else if (node.is<ast::Super>()) {
     require(ROUTINE(rb_can_send),
             {image_.selector({"", CallKind::kSuper}), caller_for(CallKind::kSuper), self_.word});

@@ -14,15 +14,30 @@ namespace heddle::ruby {
 // Defines the scope's entry, and its body function if it has one.
 void emit_scope(Image& image, const ScopeFacts& scope);
 
+// Some consecutive statements of a file, which make one function.
+struct FilePart {
+  ast::NodeList statements;
+  bool is_optimized;
+  std::vector<const ast::Local*> new_locals;
+  std::vector<const ast::Local*> earlier_locals;  // those that an earlier part has used
+};
+
+// Empty if the scope is no file.
+std::vector<FilePart> cut_into_parts(const ScopeFacts& scope, const Facts& facts);
+
 class FunctionEmitter {
  public:
-  FunctionEmitter(Image& image, const ScopeFacts& scope, ir::Function function);
+  FunctionEmitter(Image& image, const ScopeFacts& scope, ir::Function function, bool is_optimized);
 
   // ---- functions.cpp: the kinds of function
   void emit_whole();
   void emit_direct_body();
   void emit_entry_to_direct_body();
   void emit_entry_to_returnable_body();
+
+  // ---- file_parts.cpp
+  void emit_part(const FilePart& part);
+  void emit_entry_to_parts(std::span<const ir::Function> parts);
 
  private:
   // Where a local variable is.
@@ -127,6 +142,7 @@ class FunctionEmitter {
   Operand new_array(std::span<const ir::Value> elements);
   Operand emit_hash(const ast::Hash& hash);
   Operand emit_defined(const ast::Node& operand);
+  void require_callable(const ast::Call& call, Name name, ir::Block otherwise);
   void require_defined(const ast::Node& operand, ir::Block otherwise);
 
   // ---- variables.cpp
@@ -198,9 +214,8 @@ class FunctionEmitter {
   Operand guard(Use use, const Emit& body, const std::function<Operand(ir::Value)>& handle);
   // Runs `body`, and `cleanup` after it or on a jump out of it, but not on unwinding.
   Operand with_cleanup(const Emit& body, const std::function<void()>& cleanup);
-  // Runs `body`, then `on_leaving` however it ends; but `on_unwinding` if it unwinds.
-  Operand with_finalizer(Use use, const Emit& body, const std::function<void()>& on_leaving,
-                         const std::function<Operand(ir::Value)>& on_unwinding);
+  // Runs `body`, and then `finalizer` however the body ends.
+  Operand with_finalizer(Use use, const Emit& body, const std::function<void()>& finalizer);
   Operand propagate(ir::Value payload);
   void propagate_unless_exception(ir::Value payload);
 
@@ -218,7 +233,7 @@ class FunctionEmitter {
   Operand send_with_block(CallSite& site, const ast::Arguments& arguments, Use use);
   Operand send_lending(const CallSite& site, const NewBlock& block, Use use);
   Operand send(const CallSite& site, Use use);
-  static bool may_involve_regexp(const CallSite& site);
+  static bool may_set_match(const CallSite& site);
   Operand dispatch(const CallSite& site, Use use);
   ir::Value send_generically(const CallSite& site);
   Operand send_operator(Name name, const Argument& left, const Argument& right, Use use);
@@ -259,6 +274,7 @@ class FunctionEmitter {
   Image& image_;
   const Facts& facts_;
   const ScopeFacts& function_scope_;
+  const bool is_optimized_;
   Code code_;
   Context context_;
   Operand self_;

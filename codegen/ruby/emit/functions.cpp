@@ -20,15 +20,25 @@ bool has_self_in_heap(const ScopeFacts& scope) {
 }  // namespace
 
 void emit_scope(Image& image, const ScopeFacts& scope) {
+  const auto emitter = [&](ir::Function function) {
+    return FunctionEmitter(image, scope, function, scope.is_optimized());
+  };
   const ir::Function entry = image.entry_function(scope);
-  if (has_direct_entry(scope)) {
-    FunctionEmitter(image, scope, image.body_function(scope)).emit_direct_body();
-    FunctionEmitter(image, scope, entry).emit_entry_to_direct_body();
+  if (const std::vector<FilePart> parts = cut_into_parts(scope, image.facts()); parts.size() > 1) {
+    std::vector<ir::Function> functions;
+    for (const FilePart& part : parts) {
+      functions.push_back(image.add_part_function(scope, part.is_optimized));
+      FunctionEmitter(image, scope, functions.back(), part.is_optimized).emit_part(part);
+    }
+    emitter(entry).emit_entry_to_parts(functions);
+  } else if (has_direct_entry(scope)) {
+    emitter(image.body_function(scope)).emit_direct_body();
+    emitter(entry).emit_entry_to_direct_body();
   } else if (scope.hidden.return_tag != nullptr) {
-    FunctionEmitter(image, scope, image.body_function(scope)).emit_whole();
-    FunctionEmitter(image, scope, entry).emit_entry_to_returnable_body();
+    emitter(image.body_function(scope)).emit_whole();
+    emitter(entry).emit_entry_to_returnable_body();
   } else {
-    FunctionEmitter(image, scope, entry).emit_whole();
+    emitter(entry).emit_whole();
   }
 }
 
@@ -36,10 +46,12 @@ ir::FrameLabel FunctionEmitter::frame_label(const ScopeFacts& scope) {
   return {scope.label, scope.file->program->source.path(), scope.scope->position.line};
 }
 
-FunctionEmitter::FunctionEmitter(Image& image, const ScopeFacts& scope, ir::Function function)
+FunctionEmitter::FunctionEmitter(Image& image, const ScopeFacts& scope, ir::Function function,
+                                 bool is_optimized)
     : image_(image),
       facts_(image.facts()),
       function_scope_(scope),
+      is_optimized_(is_optimized),
       code_(image, function, frame_label(scope)),
       context_{.scope = &scope, .is_hot = scope.is_hot},
       self_(has_self_in_heap(scope) ? Operand::heap(code_.parameter(kSelf))
@@ -148,7 +160,8 @@ void FunctionEmitter::enter_scope(const ScopeFacts& scope, std::span<const Opera
   for (const ast::Local* local : scope.scope->locals) declare(*local, initial[local->index]);
   if (scope.hidden.last_match != nullptr) declare(*scope.hidden.last_match, code_.nil());
   const ast::Call* call = scope.is_block() ? scope.call() : nullptr;
-  if (call != nullptr && sets_last_match(call->name) && scope.last_match() != nullptr) {
+  if (call != nullptr && sets_last_match(call->name) && !call->arguments.values.empty() &&
+      scope.last_match() != nullptr) {
     const ir::Value current = code_.tagged(read_local(*scope.last_match()));
     write_local(*scope.last_match(),
                 Operand::tagged(code_.call(ROUTINE(rb_take_match), {current})));
@@ -156,7 +169,7 @@ void FunctionEmitter::enter_scope(const ScopeFacts& scope, std::span<const Opera
   for (const ast::OptionalParameter& parameter : defaults) {
     const Operand& argument = given[parameter.local->index];
     Join value(code_, Use::Value);
-    Shortcut passed(code_, value);
+    Shortcut passed(code_, value, Odds::Unknown);
     passed.choose_if(code_.bit_not(code_.is_undef(argument.word)));
     passed.finish(argument);
     value.add(emit(*parameter.default_value));

@@ -33,7 +33,7 @@ bool uses_block(const ScopeFacts& scope) {
 
 template <class Record>
 Image::Table Image::new_table(std::string_view name) {
-  return {module_.declare_variable(name), sizeof(Record) / kWordBytes, {}};
+  return {module_.declare_table(name), sizeof(Record) / kWordBytes, {}};
 }
 
 Image::Image(ir::Module& module, const Facts& facts)
@@ -46,7 +46,7 @@ Image::Image(ir::Module& module, const Facts& facts)
       cells_(new_table<rb::Value>("cells")),
       globals_(new_table<rb::Global*>("globals")),
       strings_(new_table<rb::String>("strings")),
-      core_(module.add_variable(std::vector(sizeof(rb::entry::Core) / kWordBytes, word(0)))) {}
+      core_(module.add_words(std::vector(sizeof(rb::entry::Core) / kWordBytes, word(0)))) {}
 
 size_t Image::append(Table& table, std::initializer_list<ir::Value> fields) const {
   const size_t start = table.words.size();
@@ -82,6 +82,12 @@ ir::Function Image::body_function(const ScopeFacts& scope) {
     return add_function(scope, 1 + slots + uses_block(scope) + (scope.hidden.method != nullptr),
                         true);
   });
+}
+
+ir::Function Image::add_part_function(const ScopeFacts& file, bool is_optimized) {
+  return module_.add_function(file.label + ".part", 1,
+                              is_optimized ? ir::Effort::Optimize : ir::Effort::Minimal,
+                              ROUTINE(rb_poll_handler).name);
 }
 
 const ScopeFacts* Image::next_scope_to_emit() {
@@ -155,7 +161,7 @@ ir::Value Image::frozen_string(std::string_view bytes, rb::Encoding encoding) {
 }
 
 ir::Value Image::text(std::string_view bytes) {
-  return memoize(texts_, bytes, [&] { return module_.add_text(bytes); });
+  return memoize(texts_, bytes, [&] { return module_.add_bytes(bytes); });
 }
 
 ir::Value Image::signature(const ScopeFacts& scope) {
@@ -182,10 +188,10 @@ ir::Value Image::signature(const ScopeFacts& scope) {
     add(parameters.keyword_rest, Kind::kKeywordRest);
     if (parameters.rejects_keywords) add(nullptr, Kind::kNoKeywords);
     add(parameters.block, Kind::kBlock);
-    const ir::Value fields[] = {list.empty() ? word(0) : module_.add_constant(list),
+    const ir::Value fields[] = {list.empty() ? word(0) : module_.add_words(list),
                                 text(scope.file->program->source.path()),
                                 word(list.size() / 2 | uint64_t{scope.scope->position.line} << 32)};
-    return module_.add_constant(fields);
+    return module_.add_words(fields);
   });
 }
 
@@ -199,20 +205,22 @@ ir::Value Image::shape(const ScopeFacts& scope) {
   for (const auto& keyword : parameters.keywords) {
     fields.insert(fields.end(), {symbol(keyword.local->name), word(!keyword.default_value)});
   }
-  return memoize(shapes_, fields, [&] { return module_.add_constant(fields); });
+  return memoize(shapes_, fields, [&] { return module_.add_words(fields); });
 }
 
 void Image::finish(ir::Value top_level) {
-  const auto& data = facts_.files.front().program->data;
+  const Program& main_file = *facts_.files.front().program;
+  const auto& data = main_file.data;
   const ir::Value data_buffer = data ? string_buffer(*data, rb::Encoding::kUtf8) : word(0);
-  std::vector<ir::Value> fields = {module_.add_text(names_)};
+  std::vector<ir::Value> fields = {module_.add_bytes(names_)};
   for (const Table* table :
        {&symbols_, &selectors_, &guards_, &variable_sites_, &cells_, &globals_, &strings_}) {
-    fields.push_back(module_.define_variable(table->address, table->words));
+    module_.define_table(table->address, table->words);
+    fields.push_back(table->address);
     fields.push_back(word(table->words.size() / table->record_words));
   }
-  fields.insert(fields.end(), {core_, top_level, data_buffer});
-  module_.add_main(ROUTINE(rb_main), module_.add_variable(fields));
+  fields.insert(fields.end(), {core_, top_level, text(main_file.source.path()), data_buffer});
+  module_.add_main(ROUTINE(rb_main), module_.add_words(fields));
 }
 
 }  // namespace heddle::ruby

@@ -48,6 +48,7 @@ class Image {
   ir::Value entry(const ScopeFacts& scope) { return ir::Module::address(entry_function(scope)); }
   // The direct entry, or the rb::entry::ReturnableBody, that the entry calls.
   ir::Function body_function(const ScopeFacts& scope);
+  ir::Function add_part_function(const ScopeFacts& file, bool is_optimized);
   const ScopeFacts* next_scope_to_emit();
 
   // ---- Each of these gives the address of a record.

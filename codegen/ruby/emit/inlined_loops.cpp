@@ -124,12 +124,7 @@ class FunctionEmitter::InlinedLoop {
         path.require_instance(operand(plan_.receiver), offsetof(rb::entry::Core, mutex_class));
     code_.call(ROUTINE(rb_enter_synchronize), {mutex});
     const auto unlock = [&] { code_.call(ROUTINE(rb_leave_synchronize), {mutex}); };
-    after_.join.add(host_.with_finalizer(
-        use_, [&] { return yield({}, use_); }, unlock,
-        [&](ir::Value payload) {
-          unlock();
-          return host_.propagate(payload);
-        }));
+    after_.join.add(host_.with_finalizer(use_, [&] { return yield({}, use_); }, unlock));
     return host_.arrive(after_);
   }
 
@@ -260,11 +255,12 @@ class FunctionEmitter::InlinedLoop {
     const Argument total{host_.read(total_), total_type()};
     const Argument term{value, host_.facts_.type_of(*block_.scope->body)};
     Join sum(code_, Use::Value);
-    emit_number_shortcuts(code_,
-                          {.name = "+",
-                           .receiver = {total.value, Type::kInteger},
-                           .arguments = {{{value, Type::kInteger}}}},
-                          sum);
+    if (term.type.may_be(Type::kInteger) || !term.type.has(Type::kFloat))
+      emit_number_shortcuts(code_,
+                            {.name = "+",
+                             .receiver = {total.value, Type::kInteger},
+                             .arguments = {{{value, Type::kInteger}}}},
+                            sum);
     if (term.type.has(Type::kFloat)) {
       Shortcut path(code_, sum);
       const ir::Value a = require_real(code_, path, total, &value, false);
@@ -291,7 +287,7 @@ class FunctionEmitter::InlinedLoop {
     const Operand total = host_.read(total_);
     const ir::Value lost = code_.load_real(lost_);
     Join sum(code_, Use::Value);
-    Shortcut exact(code_, sum);
+    Shortcut exact(code_, sum, Odds::Unknown);
     exact.choose_if(code_.equal(lost, code_.real(0)));
     exact.finish(total);
     sum.add(host_.send_operator("+", {total, Type::kFloat}, {Operand::of_real(lost), Type::kFloat},
@@ -342,7 +338,7 @@ Operand FunctionEmitter::emit_inlined_loop(const ast::Call& call, const ScopeFac
   return with_evaluated(operands, [&] {
     const bool was_hot = std::exchange(context_.is_hot, true);
     Join result(code_, use);
-    Shortcut path(code_, result);
+    Shortcut path(code_, result, block.is_hot ? Odds::Unknown : Odds::Likely);
     path.finish(InlinedLoop(*this, call, block, use).emit(path));
     context_.is_hot = was_hot && block.is_hot;
     if (code_.is_reachable()) result.add(emit_ordinary_call(call, use));
@@ -361,7 +357,8 @@ Operand FunctionEmitter::emit_extreme(const ast::Call& call, const ast::Array& l
     Join result(code_, use);
     for (const bool as_floats : {false, true}) {
       if (as_floats ? !type.has(Type::kFloat) : !type.may_be(Type::kInteger)) continue;
-      Shortcut path(code_, result);
+      Shortcut path(code_, result,
+                    as_floats || !type.has(Type::kFloat) ? Odds::Likely : Odds::Unknown);
       ir::Value best = nullptr;
       for (const ast::Node* element : list.elements) {
         const Operand value = evaluated_.at(element);

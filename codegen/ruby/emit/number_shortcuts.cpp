@@ -50,7 +50,7 @@ ir::Value three_way(Code& code, ir::Value left, ir::Value right) {
 // Works on tagged words: 2n + 1 stands for n.
 class FixnumPath {
  public:
-  FixnumPath(Code& code, Join& result) : code_(code), path_(code, result) {}
+  FixnumPath(Code& code, Join& result, Odds odds) : code_(code), path_(code, result, odds) {}
 
   static bool handles(Name name, size_t arity) {
     if (arity == 1) {
@@ -162,7 +162,7 @@ class FixnumPath {
 
 class FloatPath {
  public:
-  FloatPath(Code& code, Join& result) : code_(code), path_(code, result) {}
+  FloatPath(Code& code, Join& result, Odds odds) : code_(code), path_(code, result, odds) {}
 
   static bool handles(Name name, size_t arity) {
     if (arity == 1)
@@ -273,7 +273,7 @@ ir::Value require_real(Code& code, Shortcut& path, const Argument& number,
     return code.real_of(value);
   }
   Join real(code, Use::Value);
-  Shortcut unconverted(code, real);
+  Shortcut unconverted(code, real, Odds::Unknown);
   unconverted.choose_if(code.is_flonum(value));
   unconverted.finish(Operand::of_real(code.real_of(value)));
   real.add(Operand::of_real(convert()));
@@ -289,7 +289,7 @@ bool emit_number_shortcuts(Code& code, const CallSite& site, Join& result) {
         !is_one_of(site.name, {"sqrt", "sin", "cos", "tan", "atan", "exp", "log"})) {
       return false;
     }
-    FloatPath(code, result).emit_math(site.name, site.argument(0));
+    FloatPath(code, result, Odds::Likely).emit_math(site.name, site.argument(0));
     return true;
   }
   const Type type = site.receiver.type;
@@ -308,10 +308,12 @@ bool emit_number_shortcuts(Code& code, const CallSite& site, Join& result) {
       all_numbers && all_integers && FixnumPath::handles(site.name, site.arity());
   const bool as_floats =
       all_numbers && any_float && !is_pattern && FloatPath::handles(site.name, site.arity());
-  if (as_fixnums) FixnumPath(code, result).emit(site);
-  if (as_floats && code.is_reachable()) FloatPath(code, result).emit(site);
-  const bool only_numbers = type.without(Type::kInteger).without(Type::kFloat).is_unknown();
-  return (as_fixnums || as_floats) && only_numbers && !is_pattern;
+  const bool only_numbers = type.without(Type::kInteger).without(Type::kFloat).is_unknown() &&
+                            !(type.is_unknown() && is_one_of(site.name, {"==", "!=", "===", "<<"}));
+  const Odds odds = only_numbers ? Odds::Likely : Odds::Unknown;
+  if (as_fixnums) FixnumPath(code, result, as_floats ? Odds::Unknown : odds).emit(site);
+  if (as_floats && code.is_reachable()) FloatPath(code, result, odds).emit(site);
+  return (as_fixnums || as_floats) && only_numbers;
 }
 
 }  // namespace heddle::ruby

@@ -45,6 +45,7 @@ class ObjectShortcuts {
     Type uncovered = type.without(Type::kObject).without(Type::kInteger).without(Type::kFloat);
     bool has_path = false;
     const auto attempt = [&](Type::Kind kind, bool (ObjectShortcuts::*emit_path)()) {
+      odds_ = uncovered.is_only(kind) && !type.has(Type::kObject) ? Odds::Likely : Odds::Unknown;
       if (!type.may_be(kind) || !(this->*emit_path)()) return;
       uncovered = uncovered.without(kind);
       has_path = true;
@@ -52,6 +53,7 @@ class ObjectShortcuts {
     attempt(Type::kArray, &ObjectShortcuts::emit_array);
     attempt(Type::kHash, &ObjectShortcuts::emit_hash);
     attempt(Type::kString, &ObjectShortcuts::emit_string);
+    odds_ = Odds::Unknown;
     if (site_.name == "call") emit_call();
     return has_path && uncovered.is_unknown() && !type.is_unknown();
   }
@@ -80,7 +82,7 @@ class ObjectShortcuts {
   // ---- Any object
 
   bool emit_identity() {
-    if (is({"nil?"}, 0) && facts_.is_never_defined("nil?")) {
+    if (is({"nil?"}, 0) && facts_.all_inherit("nil?")) {
       result_.add(Operand::truth(code_.is_exactly(receiver(), rb::kNil)));
       return true;
     }
@@ -98,7 +100,7 @@ class ObjectShortcuts {
     if (type.without(Type::kSymbol).is_unknown() || argument(0).known == Known::Immediate ||
         type.has(Type::kSymbol)) {
       // Symbols, true, false and nil are equal only to themselves.
-      Shortcut path(code_, result_);
+      Shortcut path(code_, result_, odds_);
       path.choose_if(code_.bit_or(code_.has_bits(left, 7, 4), code_.equal(left, code_.word(0))));
       path.finish(equality(code_.equal(left, right)));
     }
@@ -110,7 +112,7 @@ class ObjectShortcuts {
     if (!is_case && !is({"is_a?", "kind_of?"}, 1)) return false;
     const Argument& klass = is_case ? site_.receiver : site_.argument(0);
     const Operand& tested = is_case ? argument(0) : receiver();
-    if (klass.node == nullptr || !facts_.is_never_defined(site_.name)) return false;
+    if (klass.node == nullptr || !facts_.all_inherit(site_.name)) return false;
     const auto is_builtin = [&](Name name) { return facts_.names_builtin(*klass.node, name); };
     const std::initializer_list<Name> builtins = {"Integer", "Float", "Numeric", "String",
                                                   "Symbol",  "Array", "Hash",    "Proc"};
@@ -130,7 +132,7 @@ class ObjectShortcuts {
     const auto first = range ? small_integer(*range->first) : std::nullopt;
     const auto last = range ? small_integer(*range->last) : std::nullopt;
     if (!first || !last) return false;
-    Shortcut path(code_, result_);
+    Shortcut path(code_, result_, odds_);
     path.choose_if(code_.is_fixnum(argument(0)));
     const ir::Value value = code_.integer_of(argument(0));
     path.finish(Operand::truth(
@@ -141,7 +143,7 @@ class ObjectShortcuts {
   }
 
   void emit_call() {
-    Shortcut path(code_, result_);
+    Shortcut path(code_, result_, odds_);
     const ir::Value proc = path.require_instance(receiver(), offsetof(Core, proc_class));
     path.finish(emit_proc_call(code_, proc, site_.arguments));
   }
@@ -151,7 +153,7 @@ class ObjectShortcuts {
   bool emit_array() {
     const bool reads = (is({"[]", "at"}, 1) && takes_index()) || is({"first", "last"}, 0);
     if (reads || is({"size", "length", "empty?"}, 0)) {
-      Shortcut path(code_, result_);
+      Shortcut path(code_, result_, odds_);
       const ArrayView array(code_, path.require_instance(receiver(), kArrayClass));
       if (!reads) {
         path.finish(size_or_emptiness(array.size));
@@ -165,7 +167,7 @@ class ObjectShortcuts {
     }
     const bool stores = is({"[]="}, 2) && takes_index();
     if (!stores && !is({"<<", "push"}, 1) && !is({"pop", "shift"}, 0)) return false;
-    Shortcut path(code_, result_);
+    Shortcut path(code_, result_, odds_);
     const ir::Value array = path.require_unfrozen_instance(receiver(), kArrayClass);
     if (stores) {
       emit_array_store(path, array);
@@ -189,11 +191,9 @@ class ObjectShortcuts {
     const Operand value = code_.as_tagged(argument(1));
     const ArrayView view(code_, array);
     const ir::Value position = require_index(path, argument(0), view.size);
-    if (facts_.may_start_threads) {
-      constexpr size_t kFlag =
-          offsetof(rb::Array, embedded) + offsetof(rb::ArrayBuffer, resized_in_parallel);
-      path.require(code_.equal(code_.load_byte(array, kFlag, Access::Shared), code_.word(0)));
-    }
+    constexpr size_t kFlag =
+        offsetof(rb::Array, embedded) + offsetof(rb::ArrayBuffer, resized_in_parallel);
+    path.require(code_.equal(code_.load_byte(array, kFlag, Access::Shared), code_.word(0)));
     code_.store_in_heap(value, view.buffer, view.address_of(code_, position), 0, Access::Element);
     path.finish(argument(1));
   }
@@ -204,7 +204,7 @@ class ObjectShortcuts {
     const bool asks = is({"key?", "has_key?", "include?"}, 1);
     if (!asks && !is({"[]"}, 1) && !is({"[]="}, 2)) return false;
     if (!facts_.core_has_own("default")) return false;
-    Shortcut path(code_, result_);
+    Shortcut path(code_, result_, odds_);
     const ir::Value hash = path.require_instance(receiver(), kHashClass);
     const ir::Value key = code_.tagged(argument(0));
     if (asks) {
@@ -226,7 +226,7 @@ class ObjectShortcuts {
     if (is({"<<"}, 1)) return emit_string_append();
     const bool indexes = is({"[]", "getbyte"}, 1) && takes_index();
     if (!indexes && !is({"size", "length", "bytesize", "empty?", "ord"}, 0)) return false;
-    Shortcut path(code_, result_);
+    Shortcut path(code_, result_, odds_);
     const StringView string(code_, path.require_instance(receiver(), kStringClass));
     if (!is_one_of(site_.name, {"getbyte", "bytesize", "empty?"}))
       path.require(string.is_ascii(code_));
@@ -257,14 +257,14 @@ class ObjectShortcuts {
     if (subject->node != nullptr && subject->node->is<ast::String>()) std::swap(subject, other);
     const auto* literal = other->node != nullptr ? other->node->try_as<ast::String>() : nullptr;
     if (literal == nullptr && site_.name == "===") return false;
-    Shortcut path(code_, result_);
+    Shortcut path(code_, result_, odds_);
     const ir::Value string = path.require_instance(subject->value, kStringClass);
     const ir::Value second =
         literal != nullptr ? other->value.word : path.require_instance(other->value, kStringClass);
     if (literal != nullptr) {
       const StringView view(code_, string);
       const std::string_view bytes = literal->bytes;
-      Shortcut differs(code_, result_);
+      Shortcut differs(code_, result_, Odds::Unknown);
       differs.choose_if(code_.differ(view.length, code_.word(bytes.size())));
       differs.finish(equality(code_.truth(false)));
       if (bytes.size() == 1 && static_cast<uint8_t>(bytes[0]) < rb::entry::kCharacterCount) {
@@ -278,7 +278,7 @@ class ObjectShortcuts {
 
   bool emit_string_append() {
     if (!site_.argument(0).type.may_be(Type::kString)) return false;
-    Shortcut path(code_, result_);
+    Shortcut path(code_, result_, odds_);
     const ir::Value string = path.require_unfrozen_instance(receiver(), kStringClass);
     code_.call(ROUTINE(rb_string_append),
                {string, path.require_instance(argument(0), kStringClass)});
@@ -290,6 +290,7 @@ class ObjectShortcuts {
   const Facts& facts_;
   const CallSite& site_;
   Join& result_;
+  Odds odds_ = Odds::Unknown;  // of the shortcut that is being emitted
 };
 
 }  // namespace

@@ -35,7 +35,7 @@ void FunctionEmitter::declare(const ast::Local& local, const Operand& initial) {
 
 FunctionEmitter::Variable FunctionEmitter::new_variable(Type type) {
   Variable variable = {.kind = Variable::Kind::Slot, .address = code_.new_slot(ir::Type::Word)};
-  if (function_scope_.is_optimized() && type.without(Type::kInteger).is_only(Type::kFloat)) {
+  if (is_optimized_ && type.without(Type::kInteger).is_only(Type::kFloat)) {
     variable.kind = Variable::Kind::Split;
     variable.real_address = code_.new_slot(ir::Type::Real);
   }

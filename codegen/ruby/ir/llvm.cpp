@@ -42,11 +42,13 @@ struct Module::State {
     return llvm::ConstantArray::get(llvm::ArrayType::get(word, words.size()), constants);
   }
 
-  llvm::GlobalVariable* add_global(llvm::Constant* contents, bool is_constant) const {
-    auto* global = new llvm::GlobalVariable(*module, contents->getType(), is_constant,
-                                            llvm::GlobalValue::InternalLinkage, contents, "data");
-    global->setAlignment(llvm::Align(sizeof(uint64_t)));
-    return global;
+  // Gives a declared variable its contents, and so its real type.
+  void define(Value declared, llvm::Constant* contents) {
+    auto* defined = new llvm::GlobalVariable(*module, contents->getType(), false,
+                                             llvm::GlobalValue::InternalLinkage, contents);
+    defined->setAlignment(llvm::Align(sizeof(uint64_t)));
+    defined->takeName(declared);
+    replacements.emplace_back(llvm::cast<llvm::GlobalVariable>(declared), defined);
   }
 
   llvm::MDNode* memory_tag(Access access) {
@@ -73,12 +75,19 @@ struct Module::State {
   llvm::Type* real;
   llvm::PointerType* pointer;
   llvm::DIBuilder debug;
+  Value byte_pool = nullptr;
+  Value word_pool = nullptr;
+  std::string bytes;
+  std::vector<Value> words;
   llvm::DenseMap<int, llvm::MDNode*> memory_tags;
   std::vector<std::pair<llvm::GlobalVariable*, Value>> replacements;
 };
 
 Module::Module(llvm::LLVMContext& context, std::string_view name)
-    : state_(std::make_unique<State>(context, name)) {}
+    : state_(std::make_unique<State>(context, name)) {
+  state_->byte_pool = declare_table("bytes");
+  state_->word_pool = declare_table("words");
+}
 
 Module::~Module() = default;
 
@@ -125,38 +134,34 @@ void Module::add_main(const Routine& start, Value image) {
   code.CreateRet(code.getInt32(0));
 }
 
-Value Module::add_text(std::string_view bytes) {
-  return state_->add_global(llvm::ConstantDataArray::getString(state_->word->getContext(), bytes),
-                            true);
-}
-
 Value Module::add_bytes(std::string_view bytes) {
-  return state_->add_global(llvm::ConstantDataArray::getString(state_->word->getContext(), bytes),
-                            false);
+  std::string& pool = state_->bytes;
+  const size_t start = pool.size();
+  pool += bytes;
+  pool.resize(llvm::alignTo(pool.size() + 1, sizeof(uint64_t)));
+  return offset(state_->byte_pool, start);
 }
 
-Value Module::add_constant(std::span<const Value> words) {
-  return state_->add_global(state_->row(words), true);
+Value Module::add_words(std::span<const Value> words) {
+  const size_t start = state_->words.size();
+  state_->words.insert(state_->words.end(), words.begin(), words.end());
+  return offset(state_->word_pool, start * sizeof(uint64_t));
 }
 
-Value Module::add_variable(std::span<const Value> words) {
-  return state_->add_global(state_->row(words), false);
-}
-
-Value Module::declare_variable(std::string_view name) {
+Value Module::declare_table(std::string_view name) {
   return new llvm::GlobalVariable(*state_->module, state_->word, false,
                                   llvm::GlobalValue::ExternalLinkage, nullptr, name);
 }
 
-// The old global stays, unused, until finish(): constants that refer to it may still be in hand.
-Value Module::define_variable(Value declared, std::span<const Value> words) {
-  const Value defined = add_variable(words);
-  defined->takeName(declared);
-  state_->replacements.emplace_back(llvm::cast<llvm::GlobalVariable>(declared), defined);
-  return defined;
+void Module::define_table(Value declared, std::span<const Value> words) {
+  state_->define(declared, state_->row(words));
 }
 
 std::unique_ptr<llvm::Module> Module::finish() {
+  state_->define(state_->byte_pool,
+                 llvm::ConstantDataArray::getString(state_->word->getContext(), state_->bytes));
+  define_table(state_->word_pool, state_->words);
+  // Only now, because constants that refer to the declarations were in hand until here.
   for (const auto& [declared, defined] : state_->replacements) {
     declared->replaceAllUsesWith(defined);
     declared->eraseFromParent();

@@ -65,14 +65,13 @@ class Module {
   // Defines `main` as a call of `start(image, argc, argv)`.
   void add_main(const Routine& start, Value image);
 
-  // These return the address of new static data, aligned for words.
-  Value add_text(std::string_view bytes);  // read-only, with a NUL after it
-  Value add_bytes(std::string_view bytes);
-  Value add_constant(std::span<const Value> words);
-  Value add_variable(std::span<const Value> words);
+  // These return the address of new static data, aligned for words. It all shares two symbols,
+  // because linking takes time for each.
+  Value add_bytes(std::string_view bytes);  // a NUL follows them
+  Value add_words(std::span<const Value> words);
   // An address for data that is not complete yet, and its later definition.
-  Value declare_variable(std::string_view name);
-  Value define_variable(Value declared, std::span<const Value> words);
+  Value declare_table(std::string_view name);
+  void define_table(Value declared, std::span<const Value> words);
 
   std::unique_ptr<llvm::Module> finish();
 
