@@ -47,12 +47,12 @@ Value element_reference(Array* self, Value index, Optional count) {
   if (count.given()) {
     const int64_t start = to_int64(index);
     if (!counted_slice(start, to_int64(*count), self->size(), &slice)) return kNil;
-    return array_slice(self, slice.start, slice.count);
+    return array_slice_shared(self, slice.start, slice.count);
   }
   if (index.is_fixnum()) return array_at(self, index.as_fixnum());
   if (is<Range>(index)) {
     if (!range_slice(as<Range>(index), self->size(), &slice)) return kNil;
-    return array_slice(self, slice.start, slice.count);
+    return array_slice_shared(self, slice.start, slice.count);
   }
   Progression steps{};
   if (get_progression(index, &steps)) return stepped_slice(self, index, steps);
@@ -205,11 +205,11 @@ void define_array_access() {
   def(cArray, "last", last);
   def(cArray, "take", [](Array* self, int64_t count) {
     if (count < 0) raise(eArgumentError, "attempt to take negative size");
-    return array_slice(self, 0, count);
+    return array_slice_shared(self, 0, count);
   });
   def(cArray, "drop", [](Array* self, int64_t count) {
     if (count < 0) raise(eArgumentError, "attempt to drop negative size");
-    return array_slice(self, count, Array::kMaxSize);
+    return array_slice_shared(self, count, Array::kMaxSize);
   });
 
   def(cArray, "assoc", [](Array* self, Value key) { return find_row(self, 0, key); });

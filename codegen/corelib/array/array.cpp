@@ -148,10 +148,63 @@ class LockedArray {
   Extent extent_;
 };
 
+[[gnu::noinline]] void leave_view(Array* array) {
+  ArrayBuffer* own = allocate_buffer(array->size());
+  LockedArray locked(array);
+  if (array->buffer->is_view == 0) return;
+  locked.move_to(own, 0);
+  // With threads it stays set: a store may have loaded the view already, and reads this next.
+  if (!is_multithreaded()) array->embedded.resized_in_parallel = 0;
+}
+
+void prepare_change(Array* array) {
+  check_frozen(array);
+  if (load(array->buffer)->is_view != 0) [[unlikely]]
+    leave_view(array);
+}
+
+// One allocation: this record, `view_count` buffer heads, and then the slots that they all share.
+// Each head reaches those slots by the `first` of its extent.
+struct SharedSlots {
+  uint64_t views_taken;
+  uint64_t view_count;
+
+  ArrayBuffer* views() { return reinterpret_cast<ArrayBuffer*>(this + 1); }
+  Value* slots() { return reinterpret_cast<Value*>(views() + view_count); }
+
+  // A view of some of the slots, or null if there are no heads left.
+  ArrayBuffer* take_view(const Value* first, size_t size) {
+    const uint64_t index = __atomic_fetch_add(&views_taken, 1, __ATOMIC_RELAXED);
+    if (index >= view_count) return nullptr;
+    ArrayBuffer* view = views() + index;
+    view->is_view = 1;
+    view->capacity = first - view->slots() + size;
+    view->set_extent(first - view->slots(), size);
+    return view;
+  }
+};
+
+// A view of `elements`. If `buffer` is a view, they must lie in it.
+ArrayBuffer* view_of(ArrayBuffer* buffer, Args elements) {
+  const Value* first = elements.values;
+  const size_t count = elements.size();
+  if (buffer->is_view != 0) {
+    auto* shared = static_cast<SharedSlots*>(hd_gc_object_start(buffer));
+    if (ArrayBuffer* view = shared->take_view(first, count)) return view;
+  }
+  // Each copy pays for this many slices to come, in a number that is proportional to its cost.
+  const size_t view_count = count / 16;
+  auto* shared =
+      allocate_record<SharedSlots>(view_count * sizeof(ArrayBuffer) + count * sizeof(Value));
+  shared->view_count = view_count;
+  copy_to_fresh(shared->slots(), first, count);
+  return shared->take_view(shared->slots(), count);
+}
+
 // Runs `change` under the lock, with room for as many more elements as `growth(size)` asks.
 template <class Growth, class Change>
 void change_with_room(Array* array, const Growth& growth, const Change& change) {
-  check_frozen(array);
+  prepare_change(array);
   ArrayBuffer* spare = nullptr;
   for (;;) {
     size_t needed = 0;
@@ -191,7 +244,7 @@ Extent clip(size_t start, size_t count, size_t size) {
 }
 
 [[gnu::noinline]] void store_with_lock(Array* array, int64_t index, Value value) {
-  check_frozen(array);
+  prepare_change(array);
   const auto size = static_cast<int64_t>(array->size());
   if (index < -size) {
     raise(eIndexError, "index %" PRId64 " too small for array; minimum: -%" PRId64, index, size);
@@ -245,13 +298,35 @@ Array* array_slice(Array* array, size_t start, size_t count) {
   return take_part(array, false, [&](size_t size) { return clip(start, count, size); });
 }
 
+Array* array_slice_shared(Array* array, size_t start, size_t count) {
+  constexpr size_t kShortestShared = 64;
+  ArrayBuffer* buffer = load(array->buffer);
+  const Extent extent = buffer->get_extent();
+  const Extent picked = clip(start, count, extent.size);
+  if (picked.size < kShortestShared || picked.size < extent.size - extent.size / 8) {
+    return array_slice(array, start, count);
+  }
+  // Another thread could vacate slots of a buffer that is not a view while they are copied.
+  Args elements(buffer->slots() + extent.first + picked.first, picked.size);
+  if (buffer->is_view == 0 && is_multithreaded()) {
+    Array* snapshot = array_slice(array, start, count);
+    if (snapshot->size() < kShortestShared) return snapshot;
+    elements = snapshot->elements();
+  }
+  ArrayBuffer* view = view_of(buffer, elements);
+  auto* slice = allocate<Array>(cArray);
+  slice->buffer = view;
+  slice->embedded.resized_in_parallel = 1;
+  return slice;
+}
+
 Array* array_extract(Array* array, size_t start, size_t count) {
-  check_frozen(array);
+  prepare_change(array);
   return take_part(array, true, [&](size_t size) { return clip(start, count, size); });
 }
 
 Array* array_extract_last(Array* array, size_t count) {
-  check_frozen(array);
+  prepare_change(array);
   return take_part(array, true,
                    [&](size_t size) { return clip(size - std::min(size, count), count, size); });
 }
@@ -272,7 +347,8 @@ void array_grow_and_append(Array* array, Value value) {
 }
 
 void array_push(Array* array, Value value) {
-  if (!is_multithreaded() && !array->frozen()) return array_append(array, value);
+  prepare_change(array);
+  if (!is_multithreaded()) return array_append(array, value);
   change_with_room(
       array, [](size_t) { return size_t{1}; },
       [&](LockedArray& locked) {
@@ -294,7 +370,7 @@ void array_store(Array* array, int64_t index, Value value) {
 }
 
 void array_unshift(Array* array, Value value) {
-  check_frozen(array);
+  prepare_change(array);
   constexpr size_t kCheapToMove = 8;
   ArrayBuffer* spare = nullptr;
   for (;;) {
@@ -316,7 +392,7 @@ void array_unshift(Array* array, Value value) {
 }
 
 Value array_pop(Array* array) {
-  check_frozen(array);
+  prepare_change(array);
   LockedArray locked(array);
   if (locked.size() == 0) return kNil;
   const Value last = load(locked.elements()[locked.size() - 1]);
@@ -325,7 +401,7 @@ Value array_pop(Array* array) {
 }
 
 Value array_shift(Array* array) {
-  check_frozen(array);
+  prepare_change(array);
   LockedArray locked(array);
   if (locked.size() == 0) return kNil;
   const Value first = load(locked.elements()[0]);
@@ -334,7 +410,7 @@ Value array_shift(Array* array) {
 }
 
 Value array_remove(Array* array, size_t index) {
-  check_frozen(array);
+  prepare_change(array);
   LockedArray locked(array);
   if (index >= locked.size()) return kUndef;
   const Value removed = load(locked.elements()[index]);
@@ -361,7 +437,7 @@ void array_concat(Array* array, Array* other) {
 }
 
 void array_clear(Array* array) {
-  check_frozen(array);
+  prepare_change(array);
   constexpr size_t kWorthKeeping = 1024;
   const bool large = load(array->buffer)->capacity > kWorthKeeping;
   ArrayBuffer* smaller = large ? allocate_buffer(2 * kDefaultCapacity) : nullptr;
@@ -384,7 +460,7 @@ void array_fill(Array* array, size_t start, size_t count, Value value) {
 }
 
 void array_reverse(Array* array) {
-  check_frozen(array);
+  prepare_change(array);
   LockedArray locked(array);
   for (size_t low = 0, high = locked.size(); low + 1 < high; ++low) {
     const Value swapped = load(locked.elements()[--high]);

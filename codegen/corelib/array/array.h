@@ -6,6 +6,9 @@
 //   A2. A slot is written before the extent that includes it. Slots outside the extent are nil.
 //   A3. `buffer` and its extent change only under the array's WriteLock.
 //   A4. A buffer that has been replaced keeps its elements, for readers that are still in it.
+//   A5. A buffer that is a view shares its slots with other arrays, and they never change. An array
+//       has one only from its birth until its first change. It has no room, and sends stores down
+//       the slow path by `resized_in_parallel`, so inlined code never writes to it.
 //
 // Generated code may inline these, with extent = array->buffer->extent:
 //   size    the low half of the extent
@@ -31,6 +34,7 @@ struct Extent {
 struct ArrayBuffer {
   uint64_t extent;  // An Extent, read and written whole.
   uint32_t capacity;
+  uint8_t is_view;
   // These two belong to the array, and are used only in its embedded buffer.
   uint8_t lock;
   uint8_t resized_in_parallel;  // It has grown since threads exist, so stores expect it to again.

@@ -40,6 +40,10 @@ size_t scan_fixnums(const Array* array, const Visit& visit) {
   return elements.size();
 }
 
+// As array_slice, but amortised O(1) when it is repeated on its own result to peel a few elements
+// off a long array. The result may share its slots (A5), so it is only for handing to Ruby code.
+Array* array_slice_shared(Array* array, size_t start, size_t count);
+
 // Replaces all the elements. `values` must not lie in the array.
 inline void array_assign(Array* array, Args values) {
   array_splice(array, 0, Array::kMaxSize, values);

@@ -6,11 +6,6 @@
 namespace rb {
 namespace {
 
-// A Hash gives its pairs apart to a lambda or a method that takes two, in `map` alone.
-bool spreads_pairs(Value self, Block block) {
-  return is<Hash>(self) && proc_arity(block.proc) > 1 && has_builtin_each(self);
-}
-
 template <class Self>
 Array* map(Self self, Block block) {
   Array* results = new_array(expected_size(self));

@@ -51,8 +51,10 @@ int64_t count(Self self, Optional wanted, Block block) {
 
 template <class Self>
 Value find(Self self, Optional if_none, Block block) {
+  const bool apart = spreads_pairs(self, block);
   Value found = kUndef;
   each_while(self, [&](Element element) {
+    if (apart) element.count = 2;
     if (yield_packed(block, element).truthy()) found = element;
     return found.is_undef();
   });

@@ -35,6 +35,10 @@ bool has_builtin_each(Value source) {
   return each != nullptr && each->kind == MethodKind::kNative && each->name == "each"_sym;
 }
 
+bool spreads_pairs(Value source, Block block) {
+  return is<Hash>(source) && proc_arity(block.proc) > 1 && has_builtin_each(source);
+}
+
 void traverse(Value source, FunctionRef<bool(Element)> visit, Args args) {
   if (args.empty() && traverse_directly(source, visit)) return;
   send_with_block(source, "each"_sym, args,

@@ -63,6 +63,10 @@ void each_element(Source source, const Visit& visit) {
   });
 }
 
+// Whether `source` is a Hash and the block takes a key and a value. `map` and `find` then pass them
+// apart, even to a lambda or a method.
+bool spreads_pairs(Value source, Block block);
+
 // A new array of the elements.
 Array* collect_elements(Value source, Args args = {});
 

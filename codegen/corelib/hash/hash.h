@@ -13,8 +13,7 @@ struct Hash : HeapObject {
   HashTable* table;
   Value default_value;
   Proc* default_proc;
-  hd_thread iterating_thread;  // The last to begin an iteration.
-  uint32_t iterations;         // How many are in progress.
+  hd_thread iterating_thread;  // One that is inside hash_each, or 0.
   uint8_t lock;
   bool by_identity;
 };

@@ -26,7 +26,7 @@ Hash* each_pair(Hash* self, Block block) {
 bool any(Hash* self, Optional pattern, Block block) {
   if (!pattern.given() && !block) return hash_size(self) > 0;
   if (pattern.given() && block) warn("given block not used");
-  const bool apart = block && proc_arity(block.proc) > 1;
+  const bool apart = block && takes_pair_apart(block);
   bool found = false;
   hash_each(self, [&](Value key, Value value) {
     if (pattern.given()) {

@@ -36,11 +36,19 @@ bool contains(Set* set, Value member) { return hash_has(set->members, member); }
 // Says whether the member is new.
 bool add(Set* set, Value member) {
   check_frozen(set);
-  if (load(set->members->iterations) != 0 && hash_is_iterated(set->members) &&
-      !contains(set, member)) {
+  if (hash_is_iterated(set->members) && !contains(set, member)) {
     raise(eRuntimeError, "can't add a new item into set during iteration");
   }
   return hash_add(set->members, member, kTrue);
+}
+
+// A subclass may override `add` to see each member that a bulk operation brings.
+void admit(Set* set, Value member) {
+  if (set->klass() == cSet) {
+    add(set, member);
+  } else {
+    send(set, "add"_sym, member);
+  }
 }
 
 bool remove(Set* set, Value member) {
@@ -71,10 +79,10 @@ Set* each(Set* self, FunctionRef<Value(Value)> visit) {
 }
 
 Set* merge(Set* self, Value source) {
-  if (is<Set>(source)) {
+  if (is<Set>(source) && self->klass() == cSet) {
     hash_update(self->members, as<Set>(source)->members);
   } else {
-    each_in(source, [&](Value member) { add(self, member); });
+    each_in(source, [&](Value member) { admit(self, member); });
   }
   return self;
 }
@@ -88,7 +96,7 @@ Set* subtract(Set* self, Value source) {
 Set* initialize(Set* self, Optional source, Block block) {
   check_frozen(self);
   if (!source.present()) return self;
-  each_in(*source, [&](Value element) { add(self, block ? block(element) : element); });
+  each_in(*source, [&](Value element) { admit(self, block ? block(element) : element); });
   return self;
 }
 
@@ -355,7 +363,7 @@ void init_set() {
   define_feature("set");
   def_singleton(cSet, "[]", [](Value klass, Args members) {
     Set* set = allocate_set(as<Class>(klass), new_hash(members.size()));
-    for (const Value member : members) add(set, member);
+    for (const Value member : members) admit(set, member);
     return set;
   });
   def(cSet, "initialize", initialize);

@@ -169,7 +169,7 @@ bool insert(Hash* hash, const Key& key, Value value, bool overwrite) {
       store(table, entry->value, value);
       return false;
     }
-    if (load(hash->iterations) != 0 && hash_is_iterated(hash)) [[unlikely]] {
+    if (hash_is_iterated(hash)) [[unlikely]] {
       raise(eRuntimeError, "can't add a new key into hash during iteration");
     }
     if (table == nullptr || used == table->capacity) {
@@ -213,14 +213,6 @@ void increment(Hash* hash, const Key& key) {
   const Value count = lookup(hash, key);
   if (!count.is_undef() && !is_integer(count)) raise_wrong_type(count, "Integer");
   insert(hash, key, count.is_undef() ? fixnum(1) : integer_add(count, fixnum(1)), true);
-}
-
-void count_iteration(Hash* hash, int change) {
-  if (is_multithreaded()) {
-    __atomic_fetch_add(&hash->iterations, change, __ATOMIC_RELAXED);
-  } else {
-    hash->iterations += change;
-  }
 }
 
 }  // namespace
@@ -326,7 +318,7 @@ void hash_clear(Hash* hash) {
   const WriteLock lock(hash->lock);
   HashTable* table = hash->table;
   // An iteration in progress stays in the old table, and must find it empty.
-  if (table != nullptr && load(hash->iterations) != 0) {
+  if (table != nullptr && load(hash->iterating_thread) != 0) {
     while (table->size > 0) delete_entry(table, table->entries() + table->first);
   }
   store(hash, hash->table, nullptr);
@@ -381,12 +373,6 @@ void HashEntries::seek() {
   current_ = {kUndef, kUndef};
 }
 
-// Under ruby's global lock a short iteration is as good as atomic, so programs add keys on one
-// thread while they iterate on another. Only the iterating thread itself is refused.
-bool hash_is_iterated(const Hash* hash) {
-  return load(hash->iterations) != 0 && load(hash->iterating_thread) == hd_self();
-}
-
 void hash_each(Hash* hash, FunctionRef<bool(Value, Value)> visit) {
   const auto walk = [&] {
     for (const auto [key, value] : HashEntries(hash)) {
@@ -394,13 +380,14 @@ void hash_each(Hash* hash, FunctionRef<bool(Value, Value)> visit) {
     }
     return kNil;
   };
-  if (hash->frozen() || hash_size(hash) == 0) {
+  if (hash->frozen() || hash_size(hash) == 0 || hash_is_iterated(hash)) {
     walk();
     return;
   }
   __atomic_store_n(&hash->iterating_thread, hd_self(), __ATOMIC_RELAXED);
-  count_iteration(hash, 1);
-  ensure(walk, [&] { count_iteration(hash, -1); });
+  ensure(walk, [&] {
+    if (hash_is_iterated(hash)) __atomic_store_n(&hash->iterating_thread, 0, __ATOMIC_RELAXED);
+  });
 }
 
 }  // namespace rb

@@ -52,8 +52,14 @@ void hash_increment(Hash* hash, Value key);
 // Replaces each value of a hash that no Ruby code has seen yet.
 void hash_map_values(Hash* hash, FunctionRef<Value(Value)> transform);
 
-// Whether the calling thread may be inside hash_each.
-bool hash_is_iterated(const Hash* hash);
+// Whether the calling thread is inside hash_each. It may miss that while others iterate too, which
+// costs only an error message. Other threads do not count: under ruby's global lock a short
+// iteration is as good as atomic, so programs do add keys on one thread while another iterates.
+inline bool hash_is_iterated(const Hash* hash) {
+  const hd_thread thread = load(hash->iterating_thread);
+  return thread != 0 && thread == hd_self();
+}
+
 // Hash#default
 Value hash_default(Hash* hash, Value key);
 
