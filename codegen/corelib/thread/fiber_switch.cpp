@@ -1,5 +1,6 @@
 #include "corelib/thread/fiber_switch.h"
 
+#include <cstring>
 #include <utility>
 
 #include "corelib/array/array.h"
@@ -36,7 +37,17 @@ Fiber* innermost_resumed(Fiber* fiber) {
   return fiber;
 }
 
-void* run_fiber(void*) {
+// A reused stack holds its last fiber's words. In the unwritten slots of new frames they would keep
+// other abandoned fibers alive, and those yet others. This clears where most fibers' frames will
+// be.
+[[gnu::noinline]] void clear_stack_below() {
+  constexpr size_t kClearedBytes = 2560;  // Within the stack's first page.
+  char area[kClearedBytes];
+  explicit_bzero(area, sizeof(area));
+}
+
+// Apart from its entry, so that its frame lies in the cleared area.
+[[gnu::noinline]] void* run_fiber() {
   Fiber* fiber = as<Fiber>(fiber_state()->fiber);
   mark_running(fiber->thread, fiber);
   const Outcome outcome = protect([fiber] {
@@ -52,6 +63,11 @@ void* run_fiber(void*) {
   return nullptr;
 }
 
+void* enter_fiber(void*) {
+  clear_stack_below();
+  return run_fiber();
+}
+
 // Does all that may fail before the first switch to `target`.
 [[gnu::noinline]] void prepare_to_start(Fiber* target, Fiber* current, Args args) {
   store(target, target->arguments, SavedArgs::save(args));
@@ -63,7 +79,7 @@ void* run_fiber(void*) {
   options.size = sizeof(options);
   options.stack_size = kFiberStackSize;
   options.local = state;
-  store(target, target->stack, hd_fiber_create(&options, run_fiber));
+  store(target, target->stack, hd_fiber_create(&options, enter_fiber));
   if (current->stack == nullptr || target->stack == nullptr) {
     raise(eFiberError, "can't allocate machine stack to fiber: Cannot allocate memory");
   }
