@@ -80,19 +80,30 @@ class Jit {
     }
     check(session_->getMainJITDylib().define(orc::absoluteSymbols(std::move(symbols))));
 
-    quick_module_ = tiers_.make_quick_module();
+    quick_module_ = tiers_.make_quick_module(
+        [&](StringRef name) { return stubs_->findStub(name, false).getAddress().getValue(); });
     load(*quick_module_, quick_pipeline_);
-    for (const Site& site : tiers_.sites()) {
-      if (site.loop_head == nullptr) redirect(site, address_of(Tiers::quick_name(*site.function)));
-    }
+    publish_quick_addresses();
     return address_of("main").toPtr<MainFunction*>();
   }
 
  private:
   orc::ExecutorAddr address_of(StringRef name) { return check(session_->lookup(name)); }
 
-  void redirect(const Site& site, orc::ExecutorAddr code) {
-    check(stubs_->updatePointer(site.function->getName(), code));
+  // Points the stubs at the quick code, and names everything else for hot code to refer to.
+  void publish_quick_addresses() {
+    const auto* table = address_of(kAddressTable).toPtr<const void* const*>();
+    orc::SymbolMap symbols;
+    for (const auto [index, definition] : enumerate(tiers_.definitions())) {
+      const auto address = orc::ExecutorAddr::fromPtr(table[index]);
+      if (tiers_.has_stub(*definition)) {
+        check(stubs_->updatePointer(definition->getName(), address));
+      } else {
+        symbols[session_->mangleAndIntern(definition->getName())] = {address,
+                                                                     JITSymbolFlags::Exported};
+      }
+    }
+    check(session_->getMainJITDylib().define(orc::absoluteSymbols(std::move(symbols))));
   }
 
   void load(Module& module, const Pipeline& pipeline) {
@@ -112,7 +123,7 @@ class Jit {
          *full_pipeline_);
     const orc::ExecutorAddr code = address_of(tiers_.hot_name(index));
     const Site& site = tiers_.sites()[index];
-    if (site.loop_head == nullptr) redirect(site, code);
+    if (site.loop_head == nullptr) check(stubs_->updatePointer(site.function->getName(), code));
     return code.toPtr<void*>();
   }
 

@@ -109,7 +109,8 @@ FunctionType* continuation_type(const Function& function) {
 }
 
 // Moves the body of `from` to a new function, and leaves a declaration with all its uses.
-Function* move_body(Function& from, const std::string& name) {
+Function* move_body(Function& from) {
+  const std::string name = (from.getName() + " (quick)").str();
   Function* to =
       Function::Create(from.getFunctionType(), from.getLinkage(), name, from.getParent());
   to->copyAttributesFrom(&from);
@@ -121,6 +122,25 @@ Function* move_body(Function& from, const std::string& name) {
   from.deleteBody();
   from.setDSOLocal(false);
   return to;
+}
+
+// One walk for all of them: replacing each one's uses would rebuild large constants every time.
+void replace_everywhere(Module& module, ValueToValueMapTy& replacements) {
+  ValueMapper mapper(replacements, RF_NoModuleLevelChanges | RF_IgnoreMissingLocals);
+  for (GlobalVariable& variable : module.globals()) {
+    if (variable.hasInitializer()) {
+      variable.setInitializer(mapper.mapConstant(*variable.getInitializer()));
+    }
+  }
+  for (Function& function : module) {
+    for (Instruction& instruction : instructions(function)) {
+      for (Use& operand : instruction.operands()) {
+        if (isa<Function, ConstantExpr, ConstantAggregate>(operand)) {
+          operand.set(mapper.mapConstant(*cast<Constant>(operand)));
+        }
+      }
+    }
+  }
 }
 
 // Adds the block that leaves quick code for a continuation, and returns the phi that names it.
@@ -229,7 +249,8 @@ void for_each_callee(Function& function, function_ref<void(CallBase&, Function&)
 
 Tiers::Tiers(Module& source) : source_(source) {
   for (GlobalObject& object : source.global_objects()) {
-    if (!object.hasLocalLinkage()) continue;
+    if (object.isDeclaration() || object.hasAppendingLinkage()) continue;
+    definitions_.push_back(&object);
     if (!object.hasName()) object.setName("unnamed");
     object.setLinkage(GlobalValue::ExternalLinkage);
   }
@@ -261,15 +282,16 @@ void Tiers::add_sites(Function& function) {
   spill_values_live_at(function, heads);
 }
 
-std::string Tiers::quick_name(const Function& function) {
-  return (function.getName() + " (quick)").str();
+bool Tiers::has_stub(const GlobalObject& definition) const {
+  return entry_sites_.contains(dyn_cast<Function>(&definition));
 }
 
 std::string Tiers::hot_name(uint32_t site) const {
   return (sites_[site].function->getName() + " (hot " + Twine(site) + ")").str();
 }
 
-std::unique_ptr<Module> Tiers::make_quick_module() const {
+std::unique_ptr<Module> Tiers::make_quick_module(
+    function_ref<uint64_t(StringRef)> stub_address) const {
   ValueToValueMapTy map;
   std::unique_ptr<Module> module = CloneModule(source_, map);
   module->setModuleIdentifier("quick");
@@ -277,11 +299,15 @@ std::unique_ptr<Module> Tiers::make_quick_module() const {
   const FunctionCallee tick =
       module->getOrInsertFunction(kTickFunction, builder.getPtrTy(), builder.getInt32Ty());
 
+  ValueToValueMapTy stubs;
   Function* function = nullptr;
   PHINode* continuation = nullptr;
   for (const auto [index, site] : enumerate(sites_)) {
     if (site.loop_head == nullptr) {
-      function = move_body(*cast<Function>(map[site.function]), quick_name(*site.function));
+      stubs[map[site.function]] = ConstantExpr::getIntToPtr(
+          builder.getInt64(stub_address(site.function->getName())), builder.getPtrTy());
+      function = move_body(*cast<Function>(map[site.function]));
+      map[site.function] = function;
       continuation = nullptr;
       builder.SetInsertPoint(function->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
       builder.CreateCall(tick, builder.getInt32(index));
@@ -296,6 +322,18 @@ std::unique_ptr<Module> Tiers::make_quick_module() const {
     builder.CreateCondBr(builder.CreateIsNull(ready), body, continuation->getParent());
     continuation->addIncoming(ready, head);
   }
+  replace_everywhere(*module, stubs);
+
+  std::vector<Constant*> addresses;
+  addresses.reserve(definitions_.size());
+  for (const GlobalObject* definition : definitions_) {
+    auto* copy = cast<GlobalObject>(map[definition]);
+    copy->setLinkage(GlobalValue::InternalLinkage);
+    addresses.push_back(copy);
+  }
+  auto* type = ArrayType::get(builder.getPtrTy(), addresses.size());
+  cast<GlobalVariable>(module->getOrInsertGlobal(kAddressTable, type))
+      ->setInitializer(ConstantArray::get(type, addresses));
   return module;
 }
 

@@ -19,6 +19,7 @@
 namespace heddle::backend {
 
 inline constexpr const char* kTickFunction = "heddle.tick";
+inline constexpr const char* kAddressTable = "heddle.addresses";
 
 /// A place at which optimised code can take over.
 struct Site {
@@ -36,9 +37,15 @@ class Tiers {
 
   const std::vector<Site>& sites() const { return sites_; }
 
-  /// Defines every variable and function, but a function that has a site under quick_name.
-  std::unique_ptr<llvm::Module> make_quick_module() const;
-  static std::string quick_name(const llvm::Function& function);
+  /// The variables and functions that the source defines.
+  const std::vector<llvm::GlobalObject*>& definitions() const { return definitions_; }
+  bool has_stub(const llvm::GlobalObject& definition) const;
+
+  /// Exports only kAddressTable, which has the address of each definition's data or quick code.
+  /// Stubs appear in it as numbers, because the JIT's linker takes time in proportion to functions
+  /// times imports.
+  std::unique_ptr<llvm::Module> make_quick_module(
+      llvm::function_ref<uint64_t(llvm::StringRef)> stub_address) const;
 
   /// Defines only hot_name(site), with copies of callees to inline. `ticks` tells how often a site
   /// has been passed.
@@ -50,6 +57,7 @@ class Tiers {
   void add_sites(llvm::Function& function);
 
   llvm::Module& source_;
+  std::vector<llvm::GlobalObject*> definitions_;
   /// The sites of a function are adjacent, its entry first.
   std::vector<Site> sites_;
   llvm::DenseMap<const llvm::Function*, uint32_t> entry_sites_;
