@@ -28,6 +28,12 @@ void rb_inherit_definee(Proc* block, const Proc* outer) {
 
 Proc* rb_to_proc(Value value) { return to_proc(value); }
 
+void rb_require_lambda(const Proc* block) {
+  if (block != nullptr && !block->is_lambda) {
+    raise(eArgumentError, "the lambda method requires a literal block");
+  }
+}
+
 Value* rb_new_cell(Value value) {
   auto* cell = allocate_record<Value>();
   *cell = value;

@@ -70,6 +70,8 @@ const Value* rb_argument_values(Array* list) noexcept;
 Proc* rb_new_block(BlockEntry entry, const Signature* signature, Value self, uint64_t captures);
 void rb_inherit_definee(Proc* block, const Proc* outer);
 Proc* rb_to_proc(Value value);
+// For `lambda(&block)`: raises ArgumentError unless the block is a lambda already.
+void rb_require_lambda(const Proc* block);
 Value* rb_new_cell(Value value);
 [[noreturn]] void rb_raise_no_block();
 [[noreturn]] void rb_break(Proc* block, Value value);
@@ -114,10 +116,15 @@ void rb_set_constant(Value owner, Value name, Value value);
 Value rb_innermost_module(const LexicalScope* scope) noexcept;
 Value rb_module_nesting(const LexicalScope* scope);
 // A frame that reads `$~` clears the fiber's copy before a call that may match. Afterwards it takes
-// the new match, or keeps `current` if there was none.
+// the new match. It keeps `current` if there was none, or if `receiver` (unless that is kUndef) is
+// no text or Regexp, so that the match can only have been made in a frame further down.
 void rb_clear_match() noexcept;
-Value rb_take_match(Value current) noexcept;
+Value rb_take_match(Value current, Value receiver) noexcept;
 void rb_publish_match(Value match) noexcept;
+// The cell of a `$~` that escaping blocks share. It belongs to the fiber that made it, and any
+// other gets a copy, so that threads which run one block do not see each other's matches.
+Value* rb_new_match_cell();
+Value* rb_own_match_cell(Value* cell);
 // $1 and $&, $`, $' and $+. `match` may be nil.
 Value rb_match_group(Value match, int64_t index);
 Value rb_match_before(Value match);

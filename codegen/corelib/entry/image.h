@@ -25,20 +25,23 @@ enum class CallKind : uint64_t {
 };
 
 enum class GuardKind : uint64_t {
-  kMethod,     // The call runs the compiled method `entry`.
-  kReader,     // It returns inline slot `slot`.
-  kWriter,     // It assigns inline slot `slot`.
-  kNew,        // It makes a plain object of `slot` slots, whose `initialize` is `entry`.
-  kNewBare,    // The same, with the `initialize` of BasicObject.
-  kNewRecord,  // It makes a Struct or Data that has `slot` members and no other slots.
+  kMethod,       // The call runs the compiled method `entry`.
+  kMethodOfOne,  // The same, for a receiver that has a singleton class.
+  kReader,       // It returns inline slot `slot`.
+  kWriter,       // It assigns inline slot `slot`.
+  kNew,          // It makes a plain object of `slot` slots, whose `initialize` is `entry`.
+  kNewBare,      // The same, with the `initialize` of BasicObject.
+  kNewRecord,    // It makes a Struct or Data that has `slot` members and no other slots.
 };
 
 // Stands for the class of a Guard or VariableSite while one thread fills it in.
-inline constexpr uintptr_t kClaimed = 2;
+inline constexpr uintptr_t kClaimed = 8;
+// Marks a Guard as vacant. With this bit set, an aligned word is neither an address nor a value.
+inline constexpr uintptr_t kVacant = uintptr_t{1} << 56;
 
 // A class for which a call does what the compiler expected. Generated code compares `klass` with
-// the receiver's class (for `new`, with the receiver) and then takes its shortcut. Calls that take
-// the long way fill guards in; a change of method spoils the top byte of `klass`.
+// the receiver's class (for `new` and kMethodOfOne, with the receiver) and then takes its shortcut.
+// Calls that take the long way fill guards in; a change of method spoils the top byte of `klass`.
 struct Guard {
   uintptr_t klass;
   const Method* method;  // Written before `klass`.

@@ -9,9 +9,7 @@ namespace {
 
 // ---- Guards
 
-constexpr int kTopByteShift = 56;
-
-bool is_vacant(uintptr_t word) { return word == 0 || (word >> kTopByteShift) != 0; }
+bool is_vacant(uintptr_t word) { return (word & kVacant) != 0; }
 
 uint8_t* top_byte(Guard& guard) {
   const size_t index = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? sizeof(uintptr_t) - 1 : 0;
@@ -42,12 +40,13 @@ const Resolution* expected_initializer(const Guard& guard, Value receiver, const
   return matches && is_native_of(&method, cClass) ? found : nullptr;
 }
 
-bool is_expected(const Guard& guard, const Resolution& found) {
+bool is_expected(const Guard& guard, const Resolution& found, const Class* klass) {
   switch (guard.kind) {
     case GuardKind::kReader:
       return found.method->kind == MethodKind::kReader && found.slot == guard.slot;
     case GuardKind::kWriter:
       return found.method->kind == MethodKind::kWriter && found.slot == guard.slot;
+    case GuardKind::kMethodOfOne: return klass->is_singleton && found.entry == guard.entry;
     default: return found.entry == guard.entry;
   }
 }
@@ -57,7 +56,7 @@ void fill(Guard& guard, const Selector& selector, const Resolution& found, Class
           Value receiver) {
   const bool is_new = guards_new(guard);
   const Resolution* target = is_new ? expected_initializer(guard, receiver, *found.method)
-                                    : (is_expected(guard, found) ? &found : nullptr);
+                                    : (is_expected(guard, found, klass) ? &found : nullptr);
   uintptr_t seen = load(guard.klass);
   if (target == nullptr || !is_vacant(seen) ||
       !__atomic_compare_exchange_n(&guard.klass, &seen, kClaimed, false, __ATOMIC_ACQ_REL,
@@ -67,18 +66,22 @@ void fill(Guard& guard, const Selector& selector, const Resolution& found, Class
   guard.method = target->method;
   watch_method(klass, selector.name, top_byte(guard));
   if (is_new) watch_method(as<Class>(receiver), "initialize"_sym, top_byte(guard));
-  const uintptr_t key = is_new ? receiver.bits : reinterpret_cast<uintptr_t>(klass);
+  const uintptr_t key = is_new || guard.kind == GuardKind::kMethodOfOne
+                            ? receiver.bits
+                            : reinterpret_cast<uintptr_t>(klass);
   const bool is_current = load(found.klass) != nullptr && load(target->klass) != nullptr;
   seen = kClaimed;
-  __atomic_compare_exchange_n(&guard.klass, &seen, is_current ? key : 0, false, __ATOMIC_ACQ_REL,
-                              __ATOMIC_ACQUIRE);
+  __atomic_compare_exchange_n(&guard.klass, &seen, is_current ? key : kVacant, false,
+                              __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
 }
 
 void fill_guards(const Selector& selector, const Resolution& found, Class* klass, Value receiver) {
   for (Guard* guard = selector.guards; guard != nullptr; guard = guard->next) {
     if (is_vacant(load(guard->klass))) fill(*guard, selector, found, klass, receiver);
+    // Some calls test only the guards of classes, so those are filled even after the receiver's.
     const uintptr_t key = load(guard->klass);
-    if (key == reinterpret_cast<uintptr_t>(klass) || key == receiver.bits) return;
+    if (key == reinterpret_cast<uintptr_t>(klass) || (key == receiver.bits && guards_new(*guard)))
+      return;
   }
 }
 

@@ -30,6 +30,14 @@ Value* find_place(Value self, VariableSite* site) {
   return place;
 }
 
+struct MatchCell {
+  Value match;
+  uintptr_t owner;
+};
+
+// It is odd, so that it does not keep the fiber alive.
+uintptr_t fiber_key() { return reinterpret_cast<uintptr_t>(fiber_state()) | 1; }
+
 Class* class_variable_owner(const LexicalScope* scope) {
   while (scope != nullptr && scope->module->is_singleton) scope = scope->outer;
   if (scope == nullptr) raise(eRuntimeError, "class variable access from toplevel");
@@ -113,14 +121,29 @@ Value rb_module_nesting(const LexicalScope* scope) {
 
 void rb_clear_match() noexcept { set_last_match(kUndef); }
 
-Value rb_take_match(Value current) noexcept {
+Value rb_take_match(Value current, Value receiver) noexcept {
   const Value match = last_match();
-  if (!match.is_undef()) return match;
+  const bool can_match =
+      receiver.is_undef() || receiver.is_symbol() || is<String>(receiver) || is_regexp(receiver);
+  if (can_match && !match.is_undef()) return match;
   set_last_match(current);
   return current;
 }
 
 void rb_publish_match(Value match) noexcept { set_last_match(match); }
+
+Value* rb_new_match_cell() {
+  auto* cell = allocate_record<MatchCell>();
+  cell->owner = fiber_key();
+  return &cell->match;
+}
+
+Value* rb_own_match_cell(Value* cell) {
+  if (reinterpret_cast<MatchCell*>(cell)->owner == fiber_key()) return cell;
+  Value* copy = rb_new_match_cell();
+  *copy = load(*cell);
+  return copy;
+}
 
 Value rb_match_group(Value match, int64_t index) { return match_group(match, index); }
 

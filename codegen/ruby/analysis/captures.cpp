@@ -71,18 +71,12 @@ class CaptureFinder {
                            : node.is<ast::Case>() || node.is<ast::CaseIn>();
   }
 
-  // An escaping block that matches has its own $~, because it may be the body of several threads.
   void find_match_reader(ScopeFacts& scope) {
-    bool reads = false;
-    for_each_node(*scope.scope, [&](const ast::Node& node) { reads |= reads_match(node); });
-    for (ScopeFacts* owner = &scope; reads; owner = owner->parent) {
-      bool sets = owner->is_block() && may_set_match(*owner->opener);
-      for_each_node(*owner->scope, [&](const ast::Node& node) { sets |= may_set_match(node); });
-      if (!owner->is_block() || (owner->use != BlockUse::Borrowed && sets)) {
-        hide(owner->hidden.last_match, "$~", *owner);
-        return;
-      }
-    }
+    ScopeFacts* owner = &scope;
+    while (owner->is_block() && !owner->is_thread_body()) owner = owner->parent;
+    for_each_node(*scope.scope, [&](const ast::Node& node) {
+      if (reads_match(node)) hide(owner->hidden.last_match, "$~", *owner);
+    });
   }
 
   // ---- The walk

@@ -92,8 +92,15 @@ bool ClassFacts::descends_from(const ClassFacts& ancestor) const {
   return this == &ancestor || (superclass != nullptr && superclass->descends_from(ancestor));
 }
 
+bool ScopeFacts::is_thread_body() const {
+  const ast::Node* receiver = is_block() && call() != nullptr ? call()->receiver : nullptr;
+  const auto* constant = receiver != nullptr ? receiver->try_as<ast::Constant>() : nullptr;
+  return constant != nullptr && is_one_of(constant->name, {"Thread", "Fiber"}) &&
+         is_one_of(call()->name, {"new", "start", "fork"});
+}
+
 const ast::Local* ScopeFacts::last_match() const {
-  return hidden.last_match != nullptr || !is_block() ? hidden.last_match : parent->last_match();
+  return !is_block() || is_thread_body() ? hidden.last_match : parent->last_match();
 }
 
 const ScopeFacts* ScopeFacts::super_method() const {

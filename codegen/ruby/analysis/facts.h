@@ -63,7 +63,7 @@ struct HiddenLocals {
   const ast::Local* block = nullptr;       // of a method: what `yield` calls
   const ast::Local* method = nullptr;      // of a method: its entry, for `super`
   const ast::Local* return_tag = nullptr;  // of a method or lambda that an escaping block leaves
-  const ast::Local* last_match = nullptr;  // $~
+  const ast::Local* last_match = nullptr;  // $~, of any scope but a block that is no thread's body
   // Of a borrowed block, but a variable of the scope round it: its `break` stands for a `return`.
   const ast::Local* returning = nullptr;
 };
@@ -105,6 +105,8 @@ struct ScopeFacts {
   Name method_name() const { return opener->as<ast::Def>().name; }
   // The call that a block is attached to, if any.
   const ast::Call* call() const { return opener ? opener->try_as<ast::Call>() : nullptr; }
+  // Whether it is the block of Thread.new, Fiber.new or their kin.
+  bool is_thread_body() const;
   // The local that holds $~ here, or null if nothing reads it.
   const ast::Local* last_match() const;
   // The method that `super` here seems to call, or null.

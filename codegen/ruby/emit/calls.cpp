@@ -244,6 +244,10 @@ Operand emit_proc_call(Code& code, ir::Value proc, const ArgumentList& arguments
 Operand FunctionEmitter::send_with_block(CallSite& site, const ast::Arguments& arguments, Use use) {
   if (arguments.block_pass != nullptr) {
     site.block = code_.call(ROUTINE(rb_to_proc), {emit_tagged(*arguments.block_pass)});
+    if (site.name == "lambda" && site.kind == CallKind::kSelf &&
+        facts_.is_never_defined("lambda")) {
+      code_.call(ROUTINE(rb_require_lambda), {site.block});
+    }
   }
   if (arguments.block == nullptr) return send(site, use);
   const ScopeFacts& scope = facts_.of(*arguments.block);
@@ -269,7 +273,7 @@ Operand FunctionEmitter::send_lending(const CallSite& site, const NewBlock& bloc
     take_back();
     return result;
   };
-  return tracking_match(may_set_match(site), [&] {
+  return tracking_match(site, [&] {
     if (block.loans.empty() || context_.handler == nullptr) return call();
     return guard(use, call, [&](ir::Value payload) {
       take_back();
@@ -278,19 +282,27 @@ Operand FunctionEmitter::send_lending(const CallSite& site, const NewBlock& bloc
   });
 }
 
-// Runs `body`, and copies to this frame's $~ whatever match it makes.
-Operand FunctionEmitter::tracking_match(bool may_match, const Emit& body) {
-  const ast::Local* match = context_.scope->last_match();
-  if (!may_match || match == nullptr) return body();
+// Runs `call`, which makes the call of `site`, and copies to this frame's $~ the match that it
+// makes.
+Operand FunctionEmitter::tracking_match(const CallSite& site, const Emit& call) {
+  if (context_.scope->last_match() == nullptr || !may_set_match(site)) return call();
   code_.call(ROUTINE(rb_clear_match), {});
-  const Operand result = body();
-  const ir::Value current = code_.tagged(read_local(*match));
-  write_local(*match, Operand::tagged(code_.call(ROUTINE(rb_take_match), {current})));
+  const Operand result = call();
+  const bool matches_elements =
+      is_one_of(site.name, {"grep", "grep_v", "any?", "all?", "none?", "one?"});
+  take_match(matches_elements ? code_.literal(rb::kUndef) : site.receiver.value);
   return result;
 }
 
+void FunctionEmitter::take_match(const Operand& receiver) {
+  const ast::Local& match = *context_.scope->last_match();
+  const ir::Value current = code_.tagged(read_local(match));
+  write_local(match, Operand::tagged(code_.call(ROUTINE(rb_take_match),
+                                                {current, code_.word_unless_float(receiver)})));
+}
+
 Operand FunctionEmitter::send(const CallSite& site, Use use) {
-  return tracking_match(may_set_match(site), [&] { return dispatch(site, use); });
+  return tracking_match(site, [&] { return dispatch(site, use); });
 }
 
 // An index or a `when` that is a number or a string sets no match.

@@ -120,7 +120,8 @@ ir::Value FunctionEmitter::emit_case_test(const ast::Node& test,
   if (test.is<ast::Splat>()) {
     const ir::Value patterns = emit_tagged(test);
     const ir::Value value = subject ? code_.tagged(subject->value) : code_.bits(rb::kUndef);
-    return code_.is_truthy(tracking_match(true, [&] {
+    const CallSite any{.name = "any?", .arguments = {{{Operand::heap(patterns)}}}};
+    return code_.is_truthy(tracking_match(any, [&] {
       return Operand::truth(code_.is_set(code_.call(ROUTINE(rb_any_matches), {patterns, value})));
     }));
   }

@@ -69,6 +69,10 @@ class DirectCalls {
     if (guards == 0 || guards > kMostGuards) return false;
 
     is_expected_ = is_own || type.is_only(Type::kObject);
+    if (candidates_.size() == 1 && is_for_one_object(candidates_.front())) {
+      emit_call_on_one_object(candidates_.front());
+      return is_expected_;
+    }
     Shortcut any(code_, result_, is_expected_ ? Odds::Likely : Odds::Unknown);
     const ir::Value object = any.require_heap(site_.receiver.value);
     const ir::Value klass = code_.class_of_object(object);
@@ -128,7 +132,7 @@ class DirectCalls {
     for (; expectation.copy < candidate.classes; ++expectation.copy) {
       const ir::Value guard = code_.image().guard(site_.selector(), expectation);
       const bool is_last = expectation.copy + 1 == candidate.classes &&
-                           (candidates_.empty() || &candidate == &candidates_.back());
+                           (candidates_.size() <= 1 || &candidate == &candidates_.back());
       Shortcut hit(code_, passed, is_last && is_expected_ ? Odds::Likely : Odds::Unknown);
       hit.choose_if(code_.equal(key, code_.load(guard, offsetof(Guard, klass), Access::Dispatch)));
       hit.finish(Operand::tagged(code_.address_to_word(guard)));
@@ -151,6 +155,32 @@ class DirectCalls {
       const ScopeFacts& method = *expectation.method;
       path.finish(call(method, object, tagged_arguments(method), guard));
     }
+  }
+
+  // A method of a class or module itself, or a top-level one that is called at the top level.
+  bool is_for_one_object(const Candidate& candidate) const {
+    const ScopeFacts* method = candidate.expectation.method;
+    if (method == nullptr) return false;
+    const bool is_in_module = method->self_class != nullptr && method->self_class->is_module;
+    if (is_in_module)
+      return site_.receiver.node != nullptr && site_.receiver.node->is<ast::Constant>();
+    return method->is_singleton_method ||
+           (method->parent->parent == nullptr && !caller_.lexical_class);
+  }
+
+  // Comparing the receiver itself saves the test of its tag and the load of its class.
+  void emit_call_on_one_object(const Candidate& candidate) {
+    const ScopeFacts& method = *candidate.expectation.method;
+    const ir::Value receiver = code_.tag_of(site_.receiver.value);
+    Shortcut path(code_, result_);
+    Join passed(code_, Use::Value);
+    Shortcut same(code_, passed);
+    same.finish(
+        Operand::tagged(require_guard(same, {{GuardKind::kMethodOfOne, &method}, 1}, receiver)));
+    const ir::Value klass = code_.class_of_object(path.require_heap(site_.receiver.value));
+    passed.add(Operand::tagged(require_guard(path, candidate, klass)));
+    const ir::Value guard = passed.finish().word;
+    path.finish(call(method, receiver, tagged_arguments(method), guard));
   }
 
   std::vector<ir::Value> tagged_arguments(const ScopeFacts& method) {
@@ -215,8 +245,7 @@ class DirectCalls {
   }
 
   ir::Value require_class(Shortcut& path, const Expectation& expectation, size_t classes) {
-    // Nothing else can pass for a guard that is vacant.
-    return require_guard(path, {expectation, classes}, path.require_heap(site_.receiver.value));
+    return require_guard(path, {expectation, classes}, code_.tag_of(site_.receiver.value));
   }
 
   // Of an instance of the receiver. The optimiser learns the frozen bit from it.

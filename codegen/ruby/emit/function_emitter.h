@@ -237,7 +237,8 @@ class FunctionEmitter {
   Operand dispatch(const CallSite& site, Use use);
   ir::Value send_generically(const CallSite& site);
   Operand send_operator(Name name, const Argument& left, const Argument& right, Use use);
-  Operand tracking_match(bool may_match, const Emit& body);
+  Operand tracking_match(const CallSite& site, const Emit& call);
+  void take_match(const Operand& receiver);
   ir::Value method_block();
   ir::Value caller_for(CallKind kind);
 

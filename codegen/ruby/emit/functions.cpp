@@ -162,9 +162,7 @@ void FunctionEmitter::enter_scope(const ScopeFacts& scope, std::span<const Opera
   const ast::Call* call = scope.is_block() ? scope.call() : nullptr;
   if (call != nullptr && sets_last_match(call->name) && !call->arguments.values.empty() &&
       scope.last_match() != nullptr) {
-    const ir::Value current = code_.tagged(read_local(*scope.last_match()));
-    write_local(*scope.last_match(),
-                Operand::tagged(code_.call(ROUTINE(rb_take_match), {current})));
+    take_match(code_.literal(rb::kUndef));
   }
   for (const ast::OptionalParameter& parameter : defaults) {
     const Operand& argument = given[parameter.local->index];
@@ -182,7 +180,11 @@ void FunctionEmitter::bind_captures() {
   if (captures.empty()) return;
   const ir::Value environment = code_.load(proc_, offsetof(rb::Proc, environment));
   for (size_t index = 0; index < captures.size(); ++index) {
-    const ir::Value word = code_.load(environment, capture_offset(index));
+    ir::Value word = code_.load(environment, capture_offset(index));
+    if (captures[index].in_cell && captures[index].local == function_scope_.last_match() &&
+        function_scope_.use != BlockUse::Borrowed) {
+      word = code_.call(ROUTINE(rb_own_match_cell), {word});
+    }
     variables_[captures[index].local] =
         captures[index].in_cell ? Variable{.kind = Variable::Kind::Cell, .address = word}
                                 : Variable{Variable::Kind::Fixed, Operand::tagged(word)};

@@ -121,7 +121,7 @@ ir::Value Image::selector(const SelectorKey& key) {
 ir::Value Image::guard(const SelectorKey& key, const Expectation& expectation) {
   const size_t selector = selector_index(key);
   const size_t index = memoize(guard_indices_, std::pair(selector, expectation), [&] {
-    return append(guards_, {word(0), word(0), word(0), word(selector),
+    return append(guards_, {word(rb::entry::kVacant), word(0), word(0), word(selector),
                             word(static_cast<int64_t>(expectation.kind)),
                             expectation.method != nullptr ? entry(*expectation.method) : word(0),
                             word(expectation.slot)});

@@ -22,7 +22,10 @@ void FunctionEmitter::declare(const ast::Local& local, const Operand& initial) {
   const LocalFacts facts = facts_.of(local);
   Variable& variable = variables_[&local];
   if (facts.is_shared) {
-    variable = {.kind = Variable::Kind::Cell, .address = new_cell(initial)};
+    const bool is_match = &local == context_.scope->last_match();
+    variable = {
+        .kind = Variable::Kind::Cell,
+        .address = is_match ? code_.call(ROUTINE(rb_new_match_cell), {}) : new_cell(initial)};
     return;
   }
   if (!facts.is_assigned && !facts_.observes_lifetimes) {
