@@ -18,29 +18,11 @@
 #include "sched/lifecycle.h"
 #include "sched/monitor.h"
 #include "sched/pause.h"
-#include "sched/wait.h"
 
 namespace heddle {
 namespace {
 
 using namespace sched;
-
-// Takes a vanished thread out of everything that could try to wake it.
-void withdraw(Thread& thread) {
-  std::construct_at(&thread.lock);  // A host thread may have held it.
-  if (thread.waiter.list != nullptr) thread.waiter.list->remove(thread.waiter);
-  if (thread.inside_wait && thread.reason.kind == WaitReason::Kind::kMutex) {
-    abandon_mutex_wait(thread);
-  }
-  thread.wait_state.store(WaitState{thread.wait_state.load()}.serial());
-  thread.inside_wait = false;
-  thread.parking.store(false);
-  thread.in_foreign_call.store(false);
-  thread.unclaimed.store(false);
-  thread.nested = nullptr;
-  thread.timer.place = Timer::Place::kNone;
-  if (thread.extras != nullptr) thread.extras->alarm_timers = nullptr;
-}
 
 void become_only_thread(Thread& self) {
   Worker& worker = self.running_worker();
@@ -60,7 +42,10 @@ void become_only_thread(Thread& self) {
 
   // All are withdrawn before any ends, so that ending one wakes none of the others. Their stacks
   // are left alone: to free one would write to it, and make this process copy its pages.
-  for_each_thread([](Thread& thread) { withdraw(thread); });
+  for_each_thread([](Thread& thread) {
+    std::construct_at(&thread.lock);  // A host thread may have held it.
+    withdraw(thread);
+  });
   for_each_thread([&](Thread& thread) {
     if (&thread != &self && thread.life.load() == Thread::Life::kLive) {
       end_thread_from_outside(thread, Thread::Life::kEnded);

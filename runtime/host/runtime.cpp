@@ -11,6 +11,7 @@
 #include "sched/event_source.h"
 #include "sched/foreign.h"
 #include "sched/host_call.h"
+#include "sched/lifecycle.h"
 #include "sched/monitor.h"
 #include "sched/roots.h"
 #include "sync/channel_buffer.h"
@@ -62,6 +63,7 @@ hd_status start(const hd_options* options, Phase started) {
   }
   if ((settings.flags & HD_NO_FAULT_HANDLER) == 0) platform::install_fault_handler(explain_fault);
   start_carriers();
+  if (started == Phase::kStarted) admit_host_carriers();
   phase.store(started);
   return HD_OK;
 }
@@ -93,22 +95,29 @@ bool end_other_threads(hd_time deadline) {
   return true;
 }
 
+// Leaves no trace of them in the mutexes and conditions that outlive the runtime.
+void drop_remaining_threads() {
+  for_each_thread([](Thread& thread) {
+    if (thread.stack && !thread.in_foreign_call.load()) thread.context.discard(thread.stack);
+    withdraw(thread);
+  });
+  for_each_thread([](Thread& thread) { release_held_locks(thread); });
+}
+
 // After halt_carriers.
 void tear_down(bool wait_for_foreign_calls) {
   // The monitor goes on breaking interruptible calls for as long as they are waited for.
   if (!wait_for_foreign_calls) stop_monitor();
   join_carriers(wait_for_foreign_calls);
   stop_monitor();
+  stop_host_threads();
   reset_foreign_calls(true);
   reset_event_source();
+  drop_remaining_threads();
   io::stop_signals();
   io::stop_descriptors();
-  for_each_thread([](Thread& thread) {
-    if (thread.stack && !thread.in_foreign_call.load()) thread.context.discard(thread.stack);
-  });
   gc::stop();
   sync::free_channel_storage();
-  stop_host_threads();
   free_scheduler();
   platform::remove_fault_handler();
   platform::set_fatal_hook(nullptr);

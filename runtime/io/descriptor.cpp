@@ -103,9 +103,10 @@ int unpin(Descriptor& descriptor) {
   // A forked child has forgotten all pins, since most were held by threads that it lacks.
   if (descriptor.pins == 0 || --descriptor.pins != 0 || descriptor.generation % 2 == 1) return 0;
   const bool borrowed = descriptor.borrowed;
+  const hd_fd closed = descriptor.handle();  // Between the last open handle and the next.
   held.unlock();
   if (platform::Poller* watcher = notices.poller.load()) {
-    watcher->forget(descriptor.number, descriptor.poller_slot);
+    watcher->forget(descriptor.number, descriptor.poller_slot, closed);
   }
   return borrowed ? 0 : close(descriptor.number);
 }

@@ -32,20 +32,26 @@ class EpollPoller final : public Poller {
   }
 
   bool watch(int number, PollerSlot& slot, uint32_t readiness, uint64_t tag) override {
-    if ((readiness & ~slot.watched.load(std::memory_order_acquire)) == 0) return true;
+    // The tag is read first and written last: seeing ours, we see what was watched with it.
+    if (slot.tag.load() == tag && (readiness & ~slot.watched.load()) == 0) return true;
     const std::lock_guard held(registration_lock_);
-    const uint32_t watched = slot.watched.load(std::memory_order_relaxed);
+    if (tag < slot.tag.load()) return true;
+    const uint32_t watched = slot.watched.load();
     epoll_event event{watched | readiness | EPOLLET, {.u64 = tag}};
     if (epoll_ctl(epoll_, watched == 0 ? EPOLL_CTL_ADD : EPOLL_CTL_MOD, number, &event) != 0) {
       return false;
     }
-    slot.watched.store(watched | readiness, std::memory_order_release);
+    slot.watched.store(watched | readiness);
+    slot.tag.store(tag);
     return true;
   }
 
   // Closing would not do it: a duplicate, perhaps in a child, keeps the registration alive.
-  void forget(int number, PollerSlot& slot) override {
-    if (slot.watched.exchange(0) != 0) epoll_ctl(epoll_, EPOLL_CTL_DEL, number, nullptr);
+  void forget(int number, PollerSlot& slot, uint64_t tag) override {
+    const std::lock_guard held(registration_lock_);
+    if (tag >= slot.tag.load() && slot.watched.exchange(0) != 0) {
+      epoll_ctl(epoll_, EPOLL_CTL_DEL, number, nullptr);
+    }
   }
 
   void collect(hd_time deadline) override {

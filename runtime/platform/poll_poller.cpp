@@ -23,6 +23,8 @@ class PollPoller final : public Poller {
 
   bool watch(int number, PollerSlot& slot, uint32_t readiness, uint64_t tag) override {
     const std::lock_guard held(lock_);
+    if (tag < slot.tag.load()) return true;
+    if (slot.tag.exchange(tag) != tag && slot.watched.exchange(0) != 0) remove(slot);
     const uint32_t watched = slot.watched.fetch_or(readiness);
     if (watched == 0) {
       slot.position = interests_.size();
@@ -33,9 +35,9 @@ class PollPoller final : public Poller {
   }
 
   // A poll in progress keeps the file open, so it has to start again without it.
-  void forget(int /*number*/, PollerSlot& slot) override {
+  void forget(int /*number*/, PollerSlot& slot, uint64_t tag) override {
     const std::lock_guard held(lock_);
-    if (slot.watched.exchange(0) == 0) return;
+    if (tag < slot.tag.load() || slot.watched.exchange(0) == 0) return;
     remove(slot);
     restart_sleeper();
   }

@@ -13,19 +13,21 @@
 
 namespace heddle::platform {
 
-// A poller's own notes on one descriptor. Zero when it is not watched.
+// A poller's own notes on one descriptor number.
 struct PollerSlot {
   std::atomic<uint32_t> watched{0};
+  std::atomic<uint64_t> tag{0};
   uint32_t position = 0;
 };
 
 // Readiness is in poll()'s bits: POLLIN, POLLOUT, POLLPRI, POLLERR and POLLHUP.
 class Poller {
  public:
-  // Any thread. `tag` comes back with the notice. False, with errno set, if the OS refuses.
+  // Any thread. `tag` comes back with the notice. Tags for one number only rise, and a call with
+  // one that has been overtaken does nothing. False, with errno set, if the OS refuses.
   virtual bool watch(int number, PollerSlot& slot, uint32_t readiness, uint64_t tag) = 0;
   // Any thread, before the descriptor is closed. A notice that was collected may still come.
-  virtual void forget(int number, PollerSlot& slot) = 0;
+  virtual void forget(int number, PollerSlot& slot, uint64_t tag) = 0;
 
   // One thread at a time. `collect` may return early.
   virtual void collect(hd_time deadline) = 0;

@@ -17,6 +17,7 @@ struct Registry {
   platform::Lock lock;
   Carrier* all = nullptr;
   Carrier* spares = nullptr;
+  bool open_to_hosts = false;
   platform::Event someone_finished;
   sigset_t signal_mask{};
 };
@@ -191,12 +192,20 @@ void finish_dedication(Carrier& carrier, hd_status outcome, void* result) {
   carrier.result = result;
 }
 
-Carrier* enlist_host_carrier() {
+void admit_host_carriers() {
   const std::lock_guard held(registry.lock);
-  if (workers.active.load() == 0 || workers.closing.load()) return nullptr;
-  auto* carrier = platform::create<Carrier>();
-  if (carrier != nullptr) carrier->next = std::exchange(registry.all, carrier);
-  return carrier;
+  registry.open_to_hosts = true;
+}
+
+hd_status enlist_host_carrier(bool before_admission, Carrier*& carrier) {
+  const std::lock_guard held(registry.lock);
+  const Carrier* outer = current_carrier();
+  const bool open = before_admission || (registry.open_to_hosts && !workers.closing.load());
+  if (!open || (outer != nullptr && outer->abandoned)) return HD_CLOSED;
+  carrier = platform::create<Carrier>();
+  if (carrier == nullptr) return HD_NO_MEMORY;
+  carrier->next = std::exchange(registry.all, carrier);
+  return HD_OK;
 }
 
 void serve(Carrier& carrier) {
@@ -238,6 +247,7 @@ void halt_carriers() {
   {
     const std::lock_guard held(registry.lock);
     workers.halting.store(true);
+    registry.open_to_hosts = false;
     for (Carrier* carrier = registry.all; carrier != nullptr; carrier = carrier->next) {
       carrier->wakeup.notify();
     }

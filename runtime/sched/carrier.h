@@ -70,9 +70,12 @@ bool start_dedicated_carrier(Thread& thread);
 // The bound thread has ended.
 void finish_dedication(Carrier& carrier, hd_status outcome, void* result);
 
-// Lends the calling host thread to the runtime. `enlist` fails once the runtime halts; `serve`
-// returns when it does, or when a dedicated carrier's thread has ended; `discharge` frees it.
-Carrier* enlist_host_carrier();
+// The start is complete: from now until shutdown, host threads may enlist.
+void admit_host_carriers();
+
+// Lends the calling host thread to the runtime. `serve` returns when the runtime halts, or when a
+// dedicated carrier's thread has ended; `discharge` frees the carrier.
+hd_status enlist_host_carrier(bool before_admission, Carrier*& carrier);
 void serve(Carrier& carrier);
 void discharge_host_carrier(Carrier& carrier);
 

@@ -11,12 +11,22 @@ namespace {
 
 constinit hd_mutator empty_mutator{};
 
-// A key, not a thread-local variable: it has a destructor, and a restart forgets its values.
+// Holds a host thread's handle. A key, not a thread-local variable: it has a destructor, and a
+// restart forgets its values.
 constinit pthread_key_t host_record_key{};
+// An OS thread may exit at any moment, also while the runtime is being taken down.
+constinit platform::Lock host_exit_lock;
+constinit bool host_records_exist = false;
 
-void end_host_thread(void* record) {
+Thread& record_named_by(void* handle) {
+  return record_at(static_cast<uint32_t>(reinterpret_cast<uintptr_t>(handle)));
+}
+
+void end_host_thread(void* handle) {
   const PauseExclusion exclusion;
-  end_thread_from_outside(*static_cast<Thread*>(record), Thread::Life::kEnded);
+  const std::lock_guard held(host_exit_lock);
+  if (!host_records_exist || !LockedThread(reinterpret_cast<uintptr_t>(handle))) return;
+  end_thread_from_outside(record_named_by(handle), Thread::Life::kEnded);
 }
 
 }  // namespace
@@ -36,20 +46,30 @@ void not_on_green_thread(const char* caller) {
 
 Thread& host_thread() {
   if (workers.active.load() == 0) platform::fatal("the runtime is not started");
-  if (void* record = pthread_getspecific(host_record_key)) return *static_cast<Thread*>(record);
+  if (void* handle = pthread_getspecific(host_record_key)) return record_named_by(handle);
   const PauseExclusion exclusion;
   Thread* thread = take_shared_record();
   if (thread != nullptr) thread->extras = platform::create<ThreadExtras>();
   if (thread == nullptr || thread->extras == nullptr ||
-      pthread_setspecific(host_record_key, thread) != 0) {
+      pthread_setspecific(host_record_key, reinterpret_cast<void*>(thread->handle())) != 0) {
     platform::fatal("out of memory for the record of a host thread");
   }
   bring_to_life(*thread, Thread::kHost | HD_THREAD_DETACHED, 0);
   return *thread;
 }
 
-bool start_host_threads() { return pthread_key_create(&host_record_key, end_host_thread) == 0; }
-void stop_host_threads() { pthread_key_delete(host_record_key); }
+bool start_host_threads() {
+  const std::lock_guard held(host_exit_lock);
+  host_records_exist = pthread_key_create(&host_record_key, end_host_thread) == 0;
+  return host_records_exist;
+}
+
+void stop_host_threads() {
+  const std::lock_guard held(host_exit_lock);
+  host_records_exist = false;
+  pthread_key_delete(host_record_key);
+}
+
 void forget_host_thread() { pthread_setspecific(host_record_key, nullptr); }
 
 }  // namespace heddle::sched

@@ -50,10 +50,9 @@ hd_status enter(hd_thread_options options, hd_entry entry, void* argument, void*
     platform::fatal("hd_enter was called from a green thread; call it inside hd_foreign_call");
   }
   const platform::SavedErrno saved;
-  Carrier* carrier = enlist_host_carrier();
-  if (carrier == nullptr) {
-    return workers.active.load() == 0 || workers.closing.load() ? HD_CLOSED : HD_NO_MEMORY;
-  }
+  Carrier* carrier = nullptr;
+  if (const hd_status refusal = enlist_host_carrier(false, carrier); refusal != HD_OK)
+    return refusal;
   options.flags |= HD_THREAD_BOUND | HD_THREAD_DETACHED;
   // A lone thread has nobody to be preempted for.
   const bool alone = entered_threads.fetch_add(1) == 0;
@@ -85,8 +84,9 @@ hd_status call_on_green_thread(FunctionRef<hd_status(Thread&)> operation) {
 }
 
 hd_status serve_with_main_thread(hd_entry entry, void* argument) {
-  Carrier* carrier = enlist_host_carrier();
-  if (carrier == nullptr) return HD_NO_MEMORY;
+  Carrier* carrier = nullptr;
+  if (const hd_status refusal = enlist_host_carrier(true, carrier); refusal != HD_OK)
+    return refusal;
   Thread* thread = nullptr;
   hd_status status = create_thread({.flags = HD_THREAD_DETACHED}, entry, argument, thread);
   if (status == HD_OK && !ensure_stack(workers.all[0], *thread)) status = HD_NO_MEMORY;
@@ -97,6 +97,7 @@ hd_status serve_with_main_thread(hd_entry entry, void* argument) {
     carrier->candidacy.thread = thread;
     register_main_candidate(carrier->candidacy);
     entered_threads.fetch_add(1);
+    admit_host_carriers();
     serve(*carrier);
     entered_threads.fetch_sub(1);
     unregister_main_candidate(carrier->candidacy);

@@ -117,12 +117,15 @@ hd_time start_nap(Worker& worker) {
 
 void wake_any_worker() {
   // A worker may come to rest just after the scan, while a waker trusts our place among the
-  // searchers. So look again after giving that place up.
+  // searchers. So that place comes with a wake token, and we look again after giving it up.
+  if (!any_active_worker_rests() || idle_counts.searching.load() != 0) return;
+  acquire_wake_token();
   while (any_active_worker_rests() && !workers.halting.load()) {
     int32_t nobody = 0;
-    if (!idle_counts.searching.compare_exchange_strong(nobody, 1) || wake_a_searcher()) return;
+    if (!idle_counts.searching.compare_exchange_strong(nobody, 1) || wake_a_searcher()) break;
     idle_counts.searching.fetch_sub(1);
   }
+  release_wake_token();
 }
 
 void wake_worker(Worker& worker) {

@@ -89,6 +89,7 @@ void bring_to_life(Thread& thread, uint16_t flags, hd_interrupts mask) {
   thread.flags.store(flags, std::memory_order_relaxed);
   thread.pending.store(0, std::memory_order_relaxed);
   thread.mask.store(mask, std::memory_order_relaxed);
+  thread.parking.store(false, std::memory_order_relaxed);  // A host thread leaves it set.
   thread.carrier = nullptr;
   thread.preemption_disabled = 0;
   thread.detached = (flags & HD_THREAD_DETACHED) != 0;
@@ -151,6 +152,20 @@ void end_running_thread(Thread& self, void* result) {
   depart_for_good(worker, successor != nullptr ? successor : pick_quickly(worker));
 }
 
+void withdraw(Thread& thread) {
+  if (thread.waiter.list != nullptr) thread.waiter.list->remove(thread.waiter);
+  if (thread.inside_wait && thread.reason.kind == WaitReason::Kind::kMutex) {
+    abandon_mutex_wait(thread);
+  }
+  thread.wait_state.store(WaitState{thread.wait_state.load()}.serial());
+  thread.inside_wait = false;
+  thread.in_foreign_call.store(false);
+  thread.unclaimed.store(false);
+  thread.nested = nullptr;
+  thread.timer.place = Timer::Place::kNone;
+  if (thread.extras != nullptr) thread.extras->alarm_timers = nullptr;
+}
+
 void end_thread_from_outside(Thread& thread, Life how) {
   ThreadList joiners;
   publish_end(thread, how, nullptr, nullptr, joiners);
@@ -189,6 +204,7 @@ hd_status hd_spawn(const hd_thread_options* given, hd_entry entry, void* argumen
 }
 
 hd_status hd_join(hd_thread thread, hd_time deadline, void** result) {
+  const PauseExclusion exclusion;
   Thread& self = calling_thread();
   for (;;) {
     LockedThread target(thread);
@@ -206,6 +222,7 @@ hd_status hd_join(hd_thread thread, hd_time deadline, void** result) {
 }
 
 hd_status hd_await(hd_thread thread, hd_time deadline) {
+  const PauseExclusion exclusion;
   Thread& self = calling_thread();
   LockedThread target(thread);
   if (!target || target->life.load(std::memory_order_relaxed) != Life::kLive) return HD_OK;
@@ -213,6 +230,7 @@ hd_status hd_await(hd_thread thread, hd_time deadline) {
 }
 
 hd_status hd_detach(hd_thread thread) {
+  const PauseExclusion exclusion;
   LockedThread target(thread);
   if (!target) return HD_STALE;
   target->detached = true;

@@ -24,6 +24,10 @@ hd_status create_thread(const hd_thread_options& options, hd_entry entry, void* 
 
 [[noreturn]] void end_running_thread(Thread& self, void* result);
 
+// Takes a thread that will never run again out of everything that could try to wake it. Its timers
+// and queues must be about to be discarded, as they are at shutdown and in a forked child.
+void withdraw(Thread& thread);
+
 // Ends a thread that is not running and has no stack, or no longer.
 void end_thread_from_outside(Thread& thread, Thread::Life how);
 

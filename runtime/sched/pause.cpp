@@ -155,12 +155,12 @@ BorrowedWorkers::~BorrowedWorkers() {
   for (platform::Backoff backoff; loan.borrowed.load() != 0;) backoff.pause();
 }
 
-PauseExclusion::PauseExclusion() {
-  if (running_thread() == nullptr && exclusion_depth()++ == 0) exclude_pauses();
+void PauseExclusion::enter() {
+  if (exclusion_depth()++ == 0) exclude_pauses();
 }
 
-PauseExclusion::~PauseExclusion() {
-  if (running_thread() == nullptr && --exclusion_depth() == 0) excluding_hosts.fetch_sub(1);
+void PauseExclusion::leave() {
+  if (--exclusion_depth() == 0) excluding_hosts.fetch_sub(1);
 }
 
 PauseAllowance::PauseAllowance() {

@@ -143,7 +143,7 @@ class ThreadList {
 // Implemented by the mutex: the scheduler's only calls up into `sync`.
 // Releases the locks of a thread that is ending.
 void release_held_locks(Thread& owner);
-// In a forked child, withdraws a vanished thread from the mutex that it was waiting for.
+// Withdraws a thread that will never run again from the mutex that it was waiting for.
 void abandon_mutex_wait(Thread& waiter);
 
 }  // namespace heddle::sched

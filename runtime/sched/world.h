@@ -57,13 +57,27 @@ class BorrowedWorkers {
   unsigned count_;
 };
 
-// Keeps a pause from starting while a host thread touches roots or wait lists. It nests, and does
+// Keeps a pause from starting while a host thread touches roots, or holds a lock that a fork
+// must not copy. It nests, and does
 // nothing on a green thread, which excludes pauses by not reaching a safepoint.
 class PauseExclusion {
  public:
-  PauseExclusion();
+  PauseExclusion() {
+    HD_TLS_LOAD(green_thread_, thread);
+    if (green_thread_ == nullptr) [[unlikely]]
+      enter();
+  }
   PauseExclusion(const PauseExclusion&) = delete;
-  ~PauseExclusion();
+  ~PauseExclusion() {
+    if (green_thread_ == nullptr) [[unlikely]]
+      leave();
+  }
+
+ private:
+  static void enter();
+  static void leave();
+
+  hd_thread_head* green_thread_;
 };
 
 enum class ThreadSet {

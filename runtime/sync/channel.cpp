@@ -211,9 +211,13 @@ void hd_channel_set_capacity(hd_channel* channel, size_t capacity) {
   });
 }
 
-void hd_channel_close(hd_channel* channel) { Channel::from(channel).close(); }
+void hd_channel_close(hd_channel* channel) {
+  const sched::PauseExclusion exclusion;
+  Channel::from(channel).close();
+}
 
 hd_channel_state hd_channel_get_state(hd_channel* channel) {
+  const sched::PauseExclusion exclusion;
   return Channel::from(channel).state();
 }
 

@@ -24,6 +24,7 @@ constexpr hd_status kBroadcast = HD_CLOSED;
 }  // namespace
 
 hd_status hd_condition_wait(hd_condition* condition, hd_mutex* held_mutex, hd_time deadline) {
+  const PauseExclusion exclusion;
   Thread& self = calling_thread();
   auto& [guard, waiters] = from(condition);
   sync::Mutex& mutex = sync::Mutex::from(held_mutex);
@@ -48,6 +49,7 @@ hd_status hd_condition_wait(hd_condition* condition, hd_mutex* held_mutex, hd_ti
 }
 
 void hd_condition_signal(hd_condition* condition) {
+  const PauseExclusion exclusion;
   ThreadList woken;
   {
     const std::lock_guard held(from(condition).guard);
@@ -57,6 +59,7 @@ void hd_condition_signal(hd_condition* condition) {
 }
 
 void hd_condition_broadcast(hd_condition* condition) {
+  const PauseExclusion exclusion;
   ThreadList woken;
   {
     const std::lock_guard held(from(condition).guard);

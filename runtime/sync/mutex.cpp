@@ -120,10 +120,12 @@ using heddle::sched::Thread;
 using heddle::sync::Mutex;
 
 hd_status hd_mutex_lock(hd_mutex* mutex, hd_time deadline) {
+  const heddle::sched::PauseExclusion exclusion;
   return Mutex::from(mutex).lock(calling_thread(), deadline, true);
 }
 
 hd_status hd_mutex_unlock(hd_mutex* mutex) {
+  const heddle::sched::PauseExclusion exclusion;
   Thread& self = calling_thread();
   if (Mutex::from(mutex).owner() != &self) return HD_INVALID;
   Mutex::from(mutex).unlock(self);

@@ -43,7 +43,7 @@ class Mutex : private sched::HeldLock {
     }
   }
 
-  // In a forked child, where no waiter is left.
+  // For when no waiter will ever run again.
   void abandon_wait(sched::Thread& waiter);
 
  private:

@@ -79,7 +79,8 @@ enum {
 /// Sends HD_INTERRUPT_SHUTDOWN to every thread and lets them unwind until `deadline`. It then drops
 /// those that remain at their next safepoint, frees the heap and everything else, and restores the
 /// signal handlers. The runtime can be started again. A foreign call that is not waited for never
-/// returns to its caller; its OS thread, stack and record are kept, and it must not use the heap.
+/// returns to its caller; its OS thread and stack are kept, and it must not use the heap or call
+/// anything but hd_enter, which refuses it.
 ///
 /// Thread: host, outside any foreign call, after hd_start. Other host threads may be inside
 ///         hd_enter, but in no other call. Safepoint: no.

@@ -1,8 +1,9 @@
 /// Mutexes, condition variables and channels.
 ///
 /// Each has a fixed size and is valid when zeroed, so it can sit in a global, a C struct, a stack
-/// frame or a heap object. It must not move or be freed while a call waits on it. Waiters are woken
-/// in arrival order. thread.h says when a wait returns HD_INTERRUPTED and HD_DEADLOCK.
+/// frame or a heap object. It must not move or be freed while a call waits on it, nor a mutex while
+/// it is held: one on the stack of a fiber is freed with that fiber. Waiters are woken in arrival
+/// order. thread.h says when a wait returns HD_INTERRUPTED and HD_DEADLOCK.
 #ifndef HEDDLE_SYNC_H
 #define HEDDLE_SYNC_H
 
@@ -51,7 +52,8 @@ HD_API void hd_condition_broadcast(hd_condition* condition);
 
 /// A first-in first-out queue of words, which keep the heap objects they point into alive. Zeroed,
 /// it is open, empty and unbounded. A heap object that contains one must have a type that traces
-/// all of its words, as pointers or as tagged words, and need not destroy it.
+/// all of its words, as pointers or as tagged words, and need not destroy it. A host thread's call
+/// on such a channel runs on a green thread, so its own interrupts do not end the wait.
 typedef struct hd_channel {
   uintptr_t opaque[12];
 } hd_channel;
@@ -74,7 +76,8 @@ HD_API hd_status hd_channel_send(hd_channel* channel, void* value, hd_time deadl
 ///
 /// Thread: any. Safepoint: yes. Ownership: nothing keeps alive what a host thread has received.
 /// Failure: HD_CLOSED once it is closed and empty; HD_TIMED_OUT, HD_INTERRUPTED, HD_DEADLOCK. No
-///          value is lost: a waiter that is interrupted just as it is given one passes it on.
+///          value is lost: a waiter that is interrupted just as it is given one passes it on,
+///          as the next to be received.
 HD_API hd_status hd_channel_receive(hd_channel* channel, void** value, hd_time deadline);
 
 /// Refuses further sends and wakes every waiter. Queued values can still be received.

@@ -165,6 +165,50 @@ TEST_CASE("a host thread wakes, sends and blocks without entering", "[host]") {
   });
 }
 
+TEST_CASE("the record of a host thread that has waited and exited serves a green one", "[host]") {
+  start({.workers = 1});
+  std::thread([] { hd_sleep_until(hd_after(1000)); }).join();
+  CHECK(enter([] {}) == HD_OK);
+  CHECK(hd_shutdown(HD_FOREVER, 0) == HD_OK);
+}
+
+TEST_CASE("a host thread that keeps knocking gets in only once the runtime is up", "[host]") {
+  std::atomic<bool> done = false;
+  std::thread guest([&] {
+    while (!done) {
+      if (enter([] { hd_alloc(&bytes, 16); }) == HD_CLOSED) std::this_thread::yield();
+    }
+  });
+  int runs = 0;
+  for (int round = 0; round < 50; ++round) {
+    run({.workers = 1}, [&] { ++runs; });
+  }
+  done = true;
+  guest.join();
+  CHECK(runs == 50);
+}
+
+TEST_CASE("globals that dropped threads held or waited on work after a restart", "[host]") {
+  static hd_mutex held;
+  static hd_mutex released;
+  static hd_condition condition;
+  for (int round = 0; round < 2; ++round) {
+    run({.workers = 2, .shutdown_grace_us = 1}, [] {
+      CHECK(hd_mutex_owner(&held) == 0);
+      hd_condition_signal(&condition);
+      const hd_entry deaf = [](void* unused) {
+        hd_mutex_lock(&held, HD_FOREVER);
+        hd_mutex_lock(&released, HD_FOREVER);
+        hd_condition_wait(&condition, &released, HD_FOREVER);
+        return unused;
+      };
+      hd_interrupt_mask(HD_INTERRUPT_ALL);
+      for (int i = 0; i < 2; ++i) hd_spawn(nullptr, deaf, nullptr, nullptr);
+      CHECK(hd_sleep_until(HD_FOREVER) == HD_DEADLOCK);
+    });
+  }
+}
+
 TEST_CASE("bound, pinned and unmigrated threads stay where they are", "[host][os]") {
   const uint64_t flags = GENERATE(uint64_t{0}, uint64_t{HD_NO_MIGRATION});
   run({.flags = flags, .workers = 3, .slice_us = 50}, [=] {

@@ -125,6 +125,30 @@ TEST_CASE("every waiter on a descriptor is served, or woken by an interrupt or a
   });
 }
 
+TEST_CASE("a borrowed descriptor that is adopted again while in use still gets its events",
+          "[io]") {
+  run(any_setup(), [] {
+    const Pipe pipe(HD_FD_BORROWED);
+    CHECK(get(pipe.reader, 1, hd_after(1000)) == "timed out");
+    int number = 0;
+    hd_fd again = 0;
+    hd_fd_pin(pipe.reader, &number);
+    hd_fd_close(pipe.reader);
+    CHECK(hd_fd_adopt(number, 0, &again) == HD_OK);
+    hd_fd_unpin(pipe.reader);
+
+    std::string heard;
+    const hd_thread listener = spawn([&] { heard = get(again); });
+    until_waiting(listener);
+    put(pipe.writer, "again");
+    join(listener);
+    CHECK(heard == "again");
+    hd_fd_close(again);
+    hd_fd_close(pipe.writer);
+    close(pipe.numbers[1]);
+  });
+}
+
 TEST_CASE("select reports what is ready: data, room, a hang-up, a file", "[io]") {
   run(any_setup(), [] {
     const Pipe quiet;
