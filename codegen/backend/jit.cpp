@@ -4,6 +4,7 @@
 // small stack or waits for it.
 #include <llvm/ExecutionEngine/Orc/IndirectionUtils.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
 #if __has_include(<llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>)
 #include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
 #endif
@@ -51,6 +52,35 @@ std::vector<std::optional<uint32_t>> parents_of(const std::vector<Site>& sites) 
   return parents;
 }
 
+// The code keeps each function's unwind record alive by an edge, and each record refers back to the
+// code. ORC's transitive closure of that is quadratic, so the edges go once they have done their
+// job.
+class DropKeepAliveEdges final : public orc::ObjectLinkingLayer::Plugin {
+ public:
+  void modifyPassConfig(orc::MaterializationResponsibility&, jitlink::LinkGraph&,
+                        jitlink::PassConfiguration& passes) override {
+    passes.PostPrunePasses.emplace_back([](jitlink::LinkGraph& graph) {
+      for (jitlink::Block* block : graph.blocks()) {
+        const auto edges = block->edges();
+        const auto kept_end = std::remove_if(edges.begin(), edges.end(), [](const auto& edge) {
+          return edge.getKind() == jitlink::Edge::KeepAlive;
+        });
+        for (auto count = edges.end() - kept_end; count > 0; --count) {
+          block->removeEdge(std::prev(block->edges().end()));
+        }
+      }
+      return llvm::Error::success();
+    });
+  }
+  llvm::Error notifyFailed(orc::MaterializationResponsibility&) override {
+    return llvm::Error::success();
+  }
+  llvm::Error notifyRemovingResources(orc::JITDylib&, orc::ResourceKey) override {
+    return llvm::Error::success();
+  }
+  void notifyTransferringResources(orc::JITDylib&, orc::ResourceKey, orc::ResourceKey) override {}
+};
+
 class Jit {
  public:
   Jit(Program program, const Options& options)
@@ -61,7 +91,11 @@ class Jit {
         queue_(parents_of(tiers_.sites()), options.tiering,
                [this](uint32_t site) { return optimize_or_exit(site); }),
         session_(check(orc::LLJITBuilder().create())),
-        stubs_(orc::createLocalIndirectStubsManagerBuilder(session_->getTargetTriple())()) {}
+        stubs_(orc::createLocalIndirectStubsManagerBuilder(session_->getTargetTriple())()) {
+    if (auto* linker = dyn_cast<orc::ObjectLinkingLayer>(&session_->getObjLinkingLayer())) {
+      linker->addPlugin(std::make_unique<DropKeepAliveEdges>());
+    }
+  }
 
   OptimizerQueue& queue() { return queue_; }
 
