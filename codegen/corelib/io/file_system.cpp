@@ -1,4 +1,5 @@
 // File's methods that ask about files or change them, and File::Stat.
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -79,10 +80,30 @@ Value type_name(const Status& status) {
   }
 }
 
-Value modification_time(const Status& status) {
-  return send(const_get(cObject, "Time"_sym), "at"_sym, fixnum(status.st_mtim.tv_sec),
-              fixnum(status.st_mtim.tv_nsec), "nsec"_sym);
+Value to_time(const timespec& time) {
+  return send(const_get(cObject, "Time"_sym), "at"_sym, fixnum(time.tv_sec), fixnum(time.tv_nsec),
+              "nsec"_sym);
 }
+
+// Nil stands for now.
+timespec to_timespec(Value given) {
+  if (given.is_nil()) return {.tv_sec = 0, .tv_nsec = UTIME_NOW};
+  const Value time = send(const_get(cObject, "Time"_sym), "at"_sym, given);
+  return {to_int64(send(time, "to_i"_sym)), to_int64(send(time, "nsec"_sym))};
+}
+
+template <timespec Status::* kTime, const char* kFunction>
+void define_time(const char* name) {
+  def_singleton(cFile, name,
+                [](Value, Value file) { return to_time(status_of(file, kFunction).*kTime); });
+  def(cFile, name, [](IO* self) { return to_time(status_of(self, "fstat").*kTime); });
+  def(cStat, name, [](FileStat* self) { return to_time(self->status.*kTime); });
+}
+
+// What ruby's error messages name.
+constexpr char kAtimeFunction[] = "rb_file_s_atime";
+constexpr char kCtimeFunction[] = "rb_file_s_ctime";
+constexpr char kMtimeFunction[] = "rb_file_s_mtime";
 
 size_t apply_to_files(Args files, FunctionRef<int64_t(const char*)> call) {
   for (const Value file : files) {
@@ -134,8 +155,14 @@ void define_questions() {
   });
   def_singleton(cFile, "size",
                 [](Value, Value file) { return status_of(file, "rb_file_s_size").st_size; });
-  def_singleton(cFile, "mtime", [](Value, Value file) {
-    return modification_time(status_of(file, "rb_file_s_mtime"));
+  define_time<&Status::st_atim, kAtimeFunction>("atime");
+  define_time<&Status::st_ctim, kCtimeFunction>("ctime");
+  define_time<&Status::st_mtim, kMtimeFunction>("mtime");
+  def_singleton(cFile, "identical?", [](Value, Value left, Value right) {
+    Status first;
+    Status second;
+    return try_status(left, &first) == 0 && try_status(right, &second) == 0 &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
   });
   def_singleton(cFile, "ftype", [](Value, Value file) {
     return type_name(status_of(file, "rb_file_s_ftype", false));
@@ -148,7 +175,6 @@ void define_questions() {
   def_singleton(cFile, "readlink", read_link);
   def(cIO, "stat", [](IO* self) { return new_stat(status_of(self, "fstat")); });
   def(cFile, "size", [](IO* self) { return status_of(self, "fstat").st_size; });
-  def(cFile, "mtime", [](IO* self) { return modification_time(status_of(self, "fstat")); });
 
   def(cStat, "size", [](FileStat* self) { return self->status.st_size; });
   def(cStat, "zero?", [](FileStat* self) { return self->status.st_size == 0; });
@@ -156,7 +182,6 @@ void define_questions() {
   def(cStat, "ino", [](FileStat* self) { return self->status.st_ino; });
   def(cStat, "nlink", [](FileStat* self) { return self->status.st_nlink; });
   def(cStat, "uid", [](FileStat* self) { return self->status.st_uid; });
-  def(cStat, "mtime", [](FileStat* self) { return modification_time(self->status); });
   def(cStat, "ftype", [](FileStat* self) { return type_name(self->status); });
 }
 
@@ -166,6 +191,11 @@ void define_changes() {
   });
   def_singleton(cFile, "chmod", [](Value, int64_t mode, Args files) {
     return apply_to_files(files, [&](const char* path) { return chmod(path, mode); });
+  });
+  def_singleton(cFile, "utime", [](Value, Value accessed, Value modified, Args files) {
+    const timespec times[] = {to_timespec(accessed), to_timespec(modified)};
+    return apply_to_files(files,
+                          [&](const char* path) { return utimensat(AT_FDCWD, path, times, 0); });
   });
   def_singleton(cFile, "rename", [](Value, Value from, Value to) {
     return apply_to_pair(from, to, "rb_file_s_rename", std::rename);

@@ -283,6 +283,12 @@ void define_io_methods() {
       [](IO* self) { close_direction(self, self->read_fd, self->write_fd, "reading"); });
   def(cIO, "close_write",
       [](IO* self) { close_direction(self, self->write_fd, self->read_fd, "writing"); });
+  def(cIO, "autoclose?",
+      [](IO* self) { return descriptor_of(self) != 0 && !ownership_of(self)->leaves_open; });
+  def(cIO, "autoclose=", [](IO* self, Value is_on) {
+    descriptor_of(self);
+    ownership_of(self)->leaves_open = !is_on.truthy();
+  });
   def(cIO, "close_on_exec=", set_close_on_exec);
   def(cIO, "close_on_exec?", [](IO* self) {
     return call_on_descriptor(self, [](int number) { return fcntl(number, F_GETFD); }) != 0;

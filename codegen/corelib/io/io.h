@@ -17,10 +17,16 @@ namespace rb {
 
 struct String;
 
+// Whether a stream closes its descriptors. Its finalizers hold this, since they may not hold it.
+struct Ownership {
+  bool leaves_open;  // After `autoclose = false`.
+};
+
 struct IO : Object {
   // 0 for a direction that is not open. They are the same, but for the two pipes of IO.popen.
   hd_fd read_fd;
   hd_fd write_fd;
+  Ownership* ownership;  // See ownership_of.
   hd_mutex read_lock;
   hd_mutex write_lock;
   ByteQueue input;
@@ -49,6 +55,8 @@ hd_fd adopt_descriptor(int number, uint32_t flags = 0);
 // Opens `io` on descriptors, either of which may be 0. They are closed with it, or once it has been
 // collected.
 void attach_descriptors(IO* io, hd_fd read_fd, hd_fd write_fd);
+// Made on first use.
+Ownership* ownership_of(IO* io);
 IO* new_io(Class* klass, hd_fd read_fd, hd_fd write_fd);
 
 // By `to_io`. The first raises TypeError where the second gives null.

@@ -68,7 +68,8 @@ void initialize_from_descriptor(IO* self, int64_t number, Optional given_mode, K
   const int flags = fcntl(static_cast<int>(number), F_GETFL);
   if (flags < 0) raise_errno(HD_ERRNO);
   const OpenMode mode = open_mode(given_mode.value_or(kNil), options, {.flags = flags});
-  const bool is_borrowed = number <= STDERR_FILENO || options.get("autoclose"_sym) == kFalse;
+  const bool is_borrowed = number <= STDERR_FILENO;
+  ownership_of(self)->leaves_open = options.get("autoclose"_sym) == kFalse;
   hd_fd fd = 0;
   const IoResult result =
       hd_fd_adopt(static_cast<int>(number), HD_FD_SHARED | (is_borrowed ? HD_FD_BORROWED : 0), &fd);

@@ -73,8 +73,17 @@ void flush_and_unlist(IO* io) {
 }
 
 void close_when_collected(IO* io, hd_fd fd) {
-  const hd_finalizer close = [](void* data) { hd_fd_close(reinterpret_cast<uintptr_t>(data)); };
-  if (hd_finalizer_add(io, close, reinterpret_cast<void*>(fd)) != HD_OK) raise_no_memory();
+  struct Closing {
+    const Ownership* ownership;
+    hd_fd fd;
+  };
+  const Ownership* ownership = ownership_of(io);
+  auto* closing = new (allocate_conservative(sizeof(Closing))) Closing{ownership, fd};
+  const hd_finalizer close = [](void* data) {
+    const auto* closing = static_cast<const Closing*>(data);
+    if (!load(closing->ownership->leaves_open)) hd_fd_close(closing->fd);
+  };
+  if (hd_finalizer_add(io, close, closing) != HD_OK) raise_no_memory();
 }
 
 Value new_stream_error(const IO* io, int number, const char* function) {
@@ -177,6 +186,13 @@ hd_fd adopt_descriptor(int number, uint32_t flags) {
   if (result.status == HD_OK) return fd;
   close(number);
   raise_stream_error(nullptr, result);
+}
+
+Ownership* ownership_of(IO* io) {
+  if (load(io->ownership) == nullptr) {
+    store(io, io->ownership, new (allocate_untraced(sizeof(Ownership))) Ownership{});
+  }
+  return load(io->ownership);
 }
 
 void attach_descriptors(IO* io, hd_fd read_fd, hd_fd write_fd) {
@@ -297,8 +313,10 @@ void io_close(IO* io) {
   const auto close_descriptors = [&] {
     const hd_fd read_fd = __atomic_exchange_n(&io->read_fd, 0, __ATOMIC_ACQ_REL);
     const hd_fd write_fd = __atomic_exchange_n(&io->write_fd, 0, __ATOMIC_ACQ_REL);
-    if (read_fd != 0) hd_fd_close(read_fd);
-    if (write_fd != 0 && write_fd != read_fd) hd_fd_close(write_fd);
+    if (const Ownership* ownership = load(io->ownership); !ownership || !ownership->leaves_open) {
+      if (read_fd != 0) hd_fd_close(read_fd);
+      if (write_fd != 0 && write_fd != read_fd) hd_fd_close(write_fd);
+    }
     if (load(io->is_listed)) {
       // The flush failed, or was overtaken by a write. Any waiter has been woken.
       lock_uninterruptibly(&io->write_lock);

@@ -13,31 +13,53 @@
 namespace rb {
 namespace {
 
-struct StringIO : Object {
+// What a StringIO shares with its copies.
+struct Cursor {
   String* string;
   hd_mutex lock;
   size_t position;  // It may lie past the end.
   int64_t line_number;
+};
+
+struct StringIO : Object {
+  Cursor* cursor;  // Never null.
   bool is_readable;
   bool is_writable;
   bool appends;
   bool is_binary;
 
   String* contents() const {
-    String* current = load(string);
+    String* current = load(cursor->string);
     if (current == nullptr) raise(eIOError, "not opened");
     return current;
   }
   Encoding encoding() const { return is_binary ? Encoding::kBinary : contents()->encoding(); }
   std::string_view rest() const {
     const std::string_view all = contents()->view();
-    return all.substr(std::min(position, all.size()));
+    return all.substr(std::min(cursor->position, all.size()));
   }
 };
 
+Value allocate_string_io(Class* klass) {
+  auto* cursor = allocate_record<Cursor>();
+  auto* io = allocate<StringIO>(klass);
+  io->cursor = cursor;
+  return io;
+}
+
+StringIO* initialize_copy(StringIO* self, StringIO* original) {
+  store(self, self->cursor, load(original->cursor));
+  self->is_readable = original->is_readable;
+  self->is_writable = original->is_writable;
+  self->appends = original->appends;
+  self->is_binary = original->is_binary;
+  return self;
+}
+
 Value locked(StringIO* io, FunctionRef<Value()> body) {
-  lock_uninterruptibly(&io->lock);
-  return ensure(body, [&] { hd_mutex_unlock(&io->lock); });
+  Cursor* cursor = load(io->cursor);
+  lock_uninterruptibly(&cursor->lock);
+  return ensure(body, [&] { hd_mutex_unlock(&cursor->lock); });
 }
 
 void check_readable(const StringIO* io) {
@@ -66,9 +88,9 @@ StringIO* initialize(StringIO* self, Optional given, Optional mode, Keywords opt
   const int access = opened.flags & O_ACCMODE;
   if (access != O_RDONLY && string->frozen()) raise_errno(EACCES);
   if ((opened.flags & O_TRUNC) != 0) string_assign(string, "", string->encoding());
-  store(self, self->string, string);
-  self->position = 0;
-  self->line_number = 0;
+  store(self->cursor, self->cursor->string, string);
+  self->cursor->position = 0;
+  self->cursor->line_number = 0;
   self->is_readable = access != O_WRONLY;
   self->is_writable = access != O_RDONLY;
   self->appends = (opened.flags & O_APPEND) != 0;
@@ -82,14 +104,14 @@ size_t write_parts(StringIO* self, Args parts) {
   String* string = writable_contents(self);
   if (joined.empty()) return 0;
   locked(self, [&] {
-    if (self->appends) self->position = string->size();
-    pad_to(string, self->position);
-    if (self->position == string->size()) {
+    if (self->appends) self->cursor->position = string->size();
+    pad_to(string, self->cursor->position);
+    if (self->cursor->position == string->size()) {
       string_append_bytes(string, joined.view());
     } else {
-      string_splice(string, self->position, joined.size(), joined.view());
+      string_splice(string, self->cursor->position, joined.size(), joined.view());
     }
-    self->position += joined.size();
+    self->cursor->position += joined.size();
     return kNil;
   });
   return joined.size();
@@ -102,7 +124,7 @@ Value take(StringIO* io, Encoding encoding, FunctionRef<size_t(std::string_view)
     const std::string_view rest = io->rest();
     if (rest.empty()) return kNil;
     const std::string_view bytes = rest.substr(0, measure(rest));
-    io->position += bytes.size();
+    io->cursor->position += bytes.size();
     return string_new(bytes, encoding);
   });
 }
@@ -135,7 +157,7 @@ Value read_line(StringIO* self, const LineFormat& format) {
     const std::string_view rest = self->rest();
     const size_t count =
         format.is_paragraph ? std::min(rest.find_first_not_of('\n'), rest.size()) : 0;
-    self->position += count;
+    self->cursor->position += count;
     return count;
   };
   return locked(self, [&]() -> Value {
@@ -143,8 +165,8 @@ Value read_line(StringIO* self, const LineFormat& format) {
     const std::string_view rest = self->rest();
     if (rest.empty()) return kNil;
     const std::string_view line = rest.substr(0, format.measure(rest, encoding != Encoding::kUtf8));
-    self->position += line.size();
-    ++self->line_number;
+    self->cursor->position += line.size();
+    ++self->cursor->line_number;
     // Unlike a file's, a paragraph keeps all the newlines that end it.
     const size_t blank = skip_newlines();
     return string_new(format.chomps ? format.trim(line) : rest.substr(0, line.size() + blank),
@@ -179,17 +201,17 @@ void unget(StringIO* self, Value item) {
   const std::string_view bytes =
       item.is_fixnum() ? std::string_view(&byte, 1) : string_dup(to_str(item))->view();
   locked(self, [&] {
-    pad_to(string, self->position);
-    const size_t replaced = std::min(self->position, bytes.size());
-    self->position -= replaced;
-    string_splice(string, self->position, replaced, bytes);
+    pad_to(string, self->cursor->position);
+    const size_t replaced = std::min(self->cursor->position, bytes.size());
+    self->cursor->position -= replaced;
+    string_splice(string, self->cursor->position, replaced, bytes);
     return kNil;
   });
 }
 
 int64_t move_to(StringIO* self, int64_t position) {
   if (position < 0) raise_errno(EINVAL);
-  self->position = position;
+  self->cursor->position = position;
   return position;
 }
 
@@ -199,7 +221,7 @@ int seek(StringIO* self, int64_t offset, Optional given_whence) {
   if (whence != SEEK_SET && whence != SEEK_CUR && whence != SEEK_END) {
     raise_errno(EINVAL, "Invalid whence");
   }
-  const size_t origin = whence == SEEK_END ? self->contents()->size() : self->position;
+  const size_t origin = whence == SEEK_END ? self->contents()->size() : self->cursor->position;
   move_to(self, static_cast<int64_t>((whence == SEEK_SET ? 0 : origin) + offset));
   return 0;
 }
@@ -255,8 +277,9 @@ void define_string_reading(Class* klass) {
     check_readable(self);
     return self->rest().empty();
   });
-  def(klass, "lineno", [](StringIO* self) { return self->line_number; });
-  def(klass, "lineno=", [](StringIO* self, int64_t number) { return self->line_number = number; });
+  def(klass, "lineno", [](StringIO* self) { return self->cursor->line_number; });
+  def(klass,
+      "lineno=", [](StringIO* self, int64_t number) { return self->cursor->line_number = number; });
 }
 
 void define_string_state(Class* klass) {
@@ -265,10 +288,10 @@ void define_string_state(Class* klass) {
     return initialize(self, {string}, {}, {})->contents();
   });
   def(klass, {"size", "length"}, [](StringIO* self) { return self->contents()->size(); });
-  def(klass, {"pos", "tell"}, [](StringIO* self) { return self->position; });
+  def(klass, {"pos", "tell"}, [](StringIO* self) { return self->cursor->position; });
   def(klass, "pos=", move_to);
   def(klass, "seek", seek);
-  def(klass, "rewind", [](StringIO* self) { return self->line_number = move_to(self, 0); });
+  def(klass, "rewind", [](StringIO* self) { return self->cursor->line_number = move_to(self, 0); });
 
   def(klass, "close", [](StringIO* self) { self->is_readable = self->is_writable = false; });
   def(klass, "close_read", [](StringIO* self) { close_direction(self->is_readable, "reading"); });
@@ -303,12 +326,11 @@ void define_string_state(Class* klass) {
 }  // namespace
 
 void load_string_io() {
-  Class* klass = define_class<StringIO>("StringIO", cObject);
+  Class* klass = define_class<StringIO>("StringIO", cObject, nullptr, allocate_string_io);
   include_module(klass, mEnumerable);
   def(klass, "initialize", initialize);
   def(klass, "reopen", initialize);
-  undef_method(klass, "dup"_sym);
-  undef_method(klass, "clone"_sym);
+  def(klass, "initialize_copy", initialize_copy);
   def_singleton(klass, "open", [](Class* self, Args args, Block block) {
     return yield_and_close(new_instance(self, args), block);
   });

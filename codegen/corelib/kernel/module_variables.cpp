@@ -75,6 +75,18 @@ void set_each_constant_private(Class* self, Args names) {
   for (const Value name : names) set_constant_private(self, to_symbol(name), kIsPrivate);
 }
 
+// Reading such a constant gives no warning, which is `ruby`'s default too.
+Class* deprecate_constants(Class* self, Args names) {
+  check_frozen(self);
+  for (const Value given : names) {
+    const Value name = to_symbol(given);
+    if (!const_find_own(self, name).is_undef()) continue;
+    raise_name_error(self, name, "constant %s::%s not defined", module_name(self),
+                     symbol_cstr(name));
+  }
+  return self;
+}
+
 Value class_variable_name(Class* module, Value argument) {
   const Value name = to_symbol(argument);
   const std::string_view text = symbol_name(name);
@@ -125,6 +137,7 @@ void init_module_variables() {
     return remove_constant(self, constant_name(self, to_symbol(name)));
   });
   def(cModule, "private_constant", set_each_constant_private<true>);
+  def(cModule, "deprecate_constant", deprecate_constants);
   def(cModule, "public_constant", set_each_constant_private<false>);
 
   def(cModule, "class_variable_get",

@@ -126,26 +126,6 @@ void restore_error(FiberState* state, Value error) {
   if (state->error != error) store(state, state->error, error);
 }
 
-// The environment of a block that borrows a C++ frame.
-struct BorrowedBody {
-  FunctionRef<Value(Args)> body;
-  FiberState* lender;  // Null once the frame is gone.
-};
-
-Value call_borrowed(Value, Args args, Proc*, Proc* proc) {
-  auto* borrowed = static_cast<BorrowedBody*>(proc->environment);
-  const FiberState* lender = load(borrowed->lender);
-  if (lender != fiber_state()) [[unlikely]] {
-    raise(eLocalJumpError, "the block of a built-in method was called %s",
-          lender == nullptr ? "after the method returned" : "from another thread or fiber");
-  }
-  const Value result = borrowed->body(args);
-  if (result == kStop) [[unlikely]] {
-    jump(JumpKind::kNative, Value::from_bits(reinterpret_cast<uintptr_t>(borrowed)), kStop);
-  }
-  return result;
-}
-
 }  // namespace
 
 void init_control() {
@@ -243,24 +223,6 @@ void jump(JumpKind kind, Value token, Value value) {
   ivar_set(error, "reason"_sym, is_return ? "return"_sym : "break"_sym);
   ivar_set(error, "exit_value"_sym, value.is_undef() ? kNil : value);
   raise(error);
-}
-
-Value with_block(FunctionRef<Value(Args)> body, FunctionRef<Value(Block)> use, int arity) {
-  auto* proc = allocate<Proc>(cProc, sizeof(BorrowedBody));
-  auto* borrowed = new (proc + 1) BorrowedBody{body, fiber_state()};
-  proc->entry = call_borrowed;
-  proc->environment = borrowed;
-  proc->arity = arity;
-  const auto revoke = [&] { __atomic_store_n(&borrowed->lender, nullptr, __ATOMIC_RELEASE); };
-  const ReleaseFrame frame(revoke);
-  const Value token = Value::from_bits(reinterpret_cast<uintptr_t>(borrowed));
-  return catch_jump(JumpKind::kNative, token, [&] { return use(proc); }).value;
-}
-
-Value send_with_block(Value receiver, Value name, Args args, FunctionRef<Value(Args)> body,
-                      int arity) {
-  return with_block(
-      body, [&](Block block) { return send_args(receiver, name, args, block); }, arity);
 }
 
 Value guard_recursion(Value operation, Value object, Value other, FunctionRef<Value()> body) {

@@ -12,6 +12,7 @@
 #include "corelib/object/convert.h"
 #include "corelib/object/error.h"
 #include "corelib/object/module.h"
+#include "corelib/process/execute.h"
 #include "corelib/process/status.h"
 #include "corelib/string/string.h"
 #include "heddle/io.h"
@@ -240,7 +241,7 @@ char** Command::environment() const {
   return c_strings(entries);
 }
 
-Command::Started Command::spawn() {
+hd_child_options Command::prepare() {
   for (const auto [key, value] : HashEntries(options_)) apply_option(key, value);
   auto* redirections = static_cast<hd_redirection*>(
       allocate_untraced((hash_size(redirections_) + 1) * sizeof(hd_redirection)));
@@ -254,7 +255,7 @@ Command::Started Command::spawn() {
     redirections[count++] = {static_cast<int>(target.as_fixnum()),
                              static_cast<int>(source.as_fixnum())};
   }
-  const hd_child_options options = {
+  return {
       .size = sizeof(hd_child_options),
       .program = program_,
       .arguments = c_strings(arguments_),
@@ -265,13 +266,25 @@ Command::Started Command::spawn() {
       .set_process_group = !process_group_.is_nil(),
       .process_group = static_cast<int>(process_group_.as_fixnum()),
   };
+}
+
+Value Command::error_for(int number) const {
+  const bool is_directory_at_fault = directory_ != nullptr && access(directory_, X_OK) != 0;
+  return new_errno_error(number, is_directory_at_fault ? directory_ : name_);
+}
+
+void Command::close_opened() {
+  while (!opened_.empty()) close(static_cast<int>(opened_.pop().as_fixnum()));
+}
+
+Command::Started Command::spawn() {
+  const hd_child_options options = prepare();
   flush_all_streams();
   int pid = 0;
   if (hd_child_spawn(&options, &pid) == HD_OK) return {pid, kNil};
   const int error = HD_ERRNO;
-  const bool is_directory_at_fault = directory_ != nullptr && access(directory_, X_OK) != 0;
   set_last_status(new_process_status(0, kCannotRunBits));
-  return {0, new_errno_error(error, is_directory_at_fault ? directory_ : name_)};
+  return {0, error_for(error)};
 }
 
 Command::Started Command::try_start() {
@@ -281,9 +294,7 @@ Command::Started Command::try_start() {
         started = spawn();
         return kNil;
       },
-      [&] {
-        while (!opened_.empty()) close(static_cast<int>(opened_.pop().as_fixnum()));
-      });
+      [&] { close_opened(); });
   return started;
 }
 
@@ -291,6 +302,15 @@ int Command::start() {
   const Started started = try_start();
   if (!started.error.is_nil()) raise(started.error);
   return started.pid;
+}
+
+void Command::replace_this_process() {
+  const auto attempt = [&] {
+    const hd_child_options options = prepare();
+    flush_all_streams();
+    return error_for(execute(options));
+  };
+  raise(ensure(attempt, [&] { close_opened(); }));
 }
 
 }  // namespace rb

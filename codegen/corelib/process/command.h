@@ -3,6 +3,7 @@
 
 #include "corelib/object/buffer.h"
 #include "corelib/object/call.h"
+#include "heddle/io.h"
 
 namespace rb {
 
@@ -26,6 +27,8 @@ class Command {
   };
   Started try_start();
   int start();
+  // Kernel#exec. It raises if the program cannot be run.
+  [[noreturn]] void replace_this_process();
 
   // For messages: the command line, or the program.
   const char* name() const { return name_; }
@@ -37,6 +40,9 @@ class Command {
   Value source_for(Value target, Value action);
   int open_for_child(Value target, Array* file);
   char** environment() const;
+  hd_child_options prepare();
+  Value error_for(int number) const;
+  void close_opened();
   Started spawn();
 
   const char* name_ = nullptr;

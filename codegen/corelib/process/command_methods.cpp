@@ -1,4 +1,4 @@
-// The ways to run a command: spawn, system, backticks and IO.popen.
+// The ways to run a command: spawn, exec, system, backticks and IO.popen.
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -57,6 +57,8 @@ IO* start_with_pipes(Class* klass, Command& command, Directions directions) {
 }
 
 int process_spawn(Value, Args args) { return Command(args).start(); }
+
+void process_exec(Value, Args args) { Command(args).replace_this_process(); }
 
 Value kernel_system(Value, Args args) {
   Command command(args);
@@ -128,6 +130,8 @@ Value io_popen(Class* klass, Args args, Keywords keywords, Block block) {
 void define_commands() {
   def_singleton(mProcess, "spawn", process_spawn);
   def_module_function(mKernel, "spawn", process_spawn);
+  def_singleton(mProcess, "exec", process_exec);
+  def_module_function(mKernel, "exec", process_exec);
   def_module_function(mKernel, "system", kernel_system);
   def_module_function(mKernel, "`", kernel_backticks);
   def_singleton(cIO, "popen", io_popen);

@@ -1,6 +1,7 @@
 // Kernel#fork.
 #include "corelib/io/io.h"
 #include "corelib/kernel/program.h"
+#include "corelib/numeric/random.h"
 #include "corelib/object/define.h"
 #include "corelib/object/model.h"
 #include "corelib/process/classes.h"
@@ -20,7 +21,10 @@ int fork_process(Value) {
     if (hd_fork(&pid) != HD_OK) error = HD_ERRNO;
   }
   if (error != 0) raise_errno(error, "fork(2)");
-  if (pid == 0) adopt_threads_after_fork();
+  if (pid == 0) {
+    adopt_threads_after_fork();
+    reseed_default_random();
+  }
   return pid;
 }
 

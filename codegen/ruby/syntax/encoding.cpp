@@ -26,14 +26,15 @@ size_t character_length(std::string_view text) {
 }
 
 // The line itself is not shown, since it is not text.
-void require_utf8(const Source& source, std::string_view code) {
+void require_text(const Source& source, std::string_view code, bool is_ascii) {
   size_t line = 1;
   size_t column = 1;
   while (!code.empty()) {
     const size_t length = character_length(code);
-    if (length == 0) {
-      throw CompileError(source.path() + ":" + std::to_string(line) + ":" + std::to_string(column),
-                         "invalid UTF-8 in the source");
+    if (length == 0 || (is_ascii && length > 1)) {
+      throw CompileError(
+          source.path() + ":" + std::to_string(line) + ":" + std::to_string(column),
+          is_ascii ? "invalid US-ASCII in the source" : "invalid UTF-8 in the source");
     }
     if (code.front() == '\n') ++line;
     column = code.front() == '\n' ? 1 : column + 1;
@@ -78,8 +79,11 @@ MagicComments read_magic_comments(const Source& source) {
     const std::string_view encoding = at.line == encoding_line ? setting(comment, "coding") : "";
     if (encoding == "binary" || encoding == "ascii_8bit") {
       magic.binary = true;
+    } else if (encoding == "us_ascii" || encoding == "ascii") {
+      magic.us_ascii = true;
     } else if (!encoding.empty() && !encoding.starts_with("utf_8")) {
-      throw CompileError(source, at, "an encoding other than UTF-8 and binary is not supported");
+      throw CompileError(source, at,
+                         "an encoding other than UTF-8, US-ASCII and binary is not supported");
     }
     at.offset += line.size() + 1;
   }
@@ -98,7 +102,7 @@ MagicComments check_encoding(const Source& source) {
     throw CompileError(source.path(), "lines end in CR alone; save the file with LF or CRLF");
   }
   const MagicComments magic = read_magic_comments(source);
-  if (!magic.binary) require_utf8(source, code);
+  if (!magic.binary) require_text(source, code, magic.us_ascii);
   return magic;
 }
 

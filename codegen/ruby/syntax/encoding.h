@@ -7,7 +7,8 @@ namespace heddle::ruby {
 
 struct MagicComments {
   bool frozen_string_literal = false;
-  bool binary = false;  // string literals are ASCII-8BIT
+  bool binary = false;    // string literals are ASCII-8BIT
+  bool us_ascii = false;  // string literals are US-ASCII
 };
 
 // Throws CompileError for a binary file, invalid UTF-8, or an encoding that is not supported.

@@ -69,6 +69,7 @@ const Node* Parser::parse_keyword(bool allows_command) {
   if (accept("__FILE__")) return make<String>(position, Name(program_.source.path()));
   if (accept("__ENCODING__")) {
     const Node* encoding = make<Constant>(position, nullptr, "Encoding", true);
+    if (magic_.us_ascii) return make<Constant>(position, encoding, "US_ASCII");
     return make<Constant>(position, encoding, magic_.binary ? "BINARY" : "UTF_8");
   }
   if (accept("not")) {

@@ -188,9 +188,8 @@ const Node* Parser::parse_for() {
   // The block gets a hidden parameter for each target, so it spreads values as `|a, *b|` would.
   const Node* first = parse_target();
   const bool is_list = at(",") || first->is<Splat>();
-  const NodeList targets = is_list ? parse_targets(first)->targets : NodeList(&first, 1);
-  if (targets.size() == 1 && first->is<Splat>())
-    refuse(first->position, "a splat as the only variable of a for loop");
+  const Destructure* list = is_list ? parse_targets(first) : nullptr;
+  const NodeList targets = is_list ? list->targets : NodeList(&first, 1);
   std::vector<const Local*> required;
   std::vector<const Local*> post;
   for (const Node* target : targets) {
@@ -202,11 +201,21 @@ const Node* Parser::parse_for() {
       (block.parameters().rest != nullptr ? post : required).push_back(parameter);
     }
     if (target == nullptr) continue;
-    block.prologue.push_back(make<Assign>(position, target, make_variable(position, parameter)));
+    const auto given = [&] { return make_variable(position, parameter); };
+    if (targets.size() > 1 || !first->is<Splat>()) {
+      block.prologue.push_back(make<Assign>(position, target, given()));
+      continue;
+    }
+    // Unlike `|*a|`, `for *a` spreads a lone value.
+    const Node* is_lone = make_call(position, make_call(position, given(), "size"),
+                                    "==", {make<Integer>(position, int64_t{1})});
+    const Node* values =
+        make<If>(position, is_lone, make_call(position, given(), "first"), given());
+    block.prologue.push_back(make<Assign>(position, list, values));
   }
   block.parameters().required = arena_.copy(required);
   block.parameters().post = arena_.copy(post);
-  block.parameters().trailing_comma = is_list && targets.size() == 1;
+  block.parameters().trailing_comma = is_list && targets.size() == 1 && !first->is<Splat>();
 
   expect("in");
   skip_newlines();

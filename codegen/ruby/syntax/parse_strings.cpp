@@ -34,6 +34,8 @@ struct Parser::Piece {
 
 namespace {
 
+constexpr int kFixedEncodingFlag = 16;  // Regexp::FIXEDENCODING
+
 char closer_of(char open) {
   switch (open) {
     case '(': return ')';
@@ -156,7 +158,7 @@ const Node* Parser::parse_regexp(Quote quote) {
       case 'm': flags |= Regexp::kMultiline; break;
       case 'n': flags |= Regexp::kNoEncoding; break;
       case 'o': flags |= Regexp::kOnce; break;
-      case 'u': break;
+      case 'u': flags |= kFixedEncodingFlag; break;
       case 'e':
       case 's': refuse(lexer_.position(), "an encoding other than UTF-8 and binary");
       default: lexer_.fail("unknown regexp option");
@@ -275,7 +277,11 @@ void Parser::scan_backslash(const Quote& quote, std::string& text) {
     text += lexer_.take();
   } else if (quote.escapes == Quote::Escapes::All) {
     if (magic_.binary && next == 'u') refuse(lexer_.position(), "\\u in binary source");
+    const size_t before = text.size();
     lexer_.take_escape(text);
+    if (magic_.us_ascii && next != 'u' && text.size() > before && (text.back() & 0x80) != 0) {
+      refuse(lexer_.position(), "a byte above 127 in US-ASCII source");
+    }
   } else if (quote.escapes == Quote::Escapes::Delimiters) {
     text += is_delimiter || next == '\\' ? lexer_.take() : '\\';
   } else if (!lexer_.take_if('\n')) {
@@ -320,10 +326,19 @@ const Node* Parser::join(Position position, const std::vector<Piece>& pieces) {
 }
 
 const Node* Parser::make_string(const Node* text) {
-  if (!magic_.binary) return text;
-  const Node* bytes = make_call(text->position, text, "b");
+  if (!magic_.binary && !magic_.us_ascii) return text;
+  const Position position = text->position;
+  const Node* bytes = nullptr;
+  if (magic_.binary) {
+    bytes = make_call(position, text, "b");
+  } else {
+    // Appending keeps the encoding, unless `\u` or interpolation has brought in wider text.
+    const Node* empty = make_call(position, make<String>(position, Name()), "encode",
+                                  {make<String>(position, Name("US-ASCII"))});
+    bytes = make_call(position, empty, "<<", {text});
+  }
   const bool is_frozen = magic_.frozen_string_literal && text->is<String>();
-  return is_frozen ? make_call(text->position, bytes, "freeze") : bytes;
+  return is_frozen ? make_call(position, bytes, "freeze") : bytes;
 }
 
 const Node* Parser::make_symbol(const Node* text) {
