@@ -7,6 +7,7 @@
 #include "heddle/safepoint.h"
 #include "heddle/sync.h"
 #include "heddle/thread.h"
+#include "sched/current.h"
 #include "sched/world.h"
 
 namespace heddle::gc::finalizers {
@@ -191,6 +192,7 @@ hd_status hd_finalizers_wait(hd_time deadline) {
     if (registry->total_finished >= awaited) return HD_OK;
     if (const hd_status status = ensure_runner(); status != HD_OK) return status;
   }
+  if (heddle::sched::green_thread(__func__).held_locks != nullptr) return HD_DEADLOCK;
   hd_status status = hd_mutex_lock(&registry->progress_mutex, deadline);
   if (status != HD_OK) return status;
   while (status == HD_OK && !has_finished(awaited)) {

@@ -77,6 +77,7 @@ class LockedArray {
   void prepend(Value value) {
     store(nullptr, elements()[-1], value);
     set_extent(extent_.first - 1, extent_.size + 1);
+    note_growth();
   }
 
   void drop_last(size_t count) {
@@ -243,13 +244,23 @@ Extent clip(size_t start, size_t count, size_t size) {
   return {static_cast<uint32_t>(std::min(count, size - start)), static_cast<uint32_t>(start)};
 }
 
-[[gnu::noinline]] void store_with_lock(Array* array, int64_t index, Value value) {
-  prepare_change(array);
-  const auto size = static_cast<int64_t>(array->size());
+// The end is found under the lock, since another thread may be moving it.
+void store_from_end(Array* array, int64_t index, Value value) {
+  int64_t size = 0;
+  const auto no_growth = [](size_t) { return size_t{0}; };
+  change_with_room(array, no_growth, [&](LockedArray& locked) {
+    size = static_cast<int64_t>(locked.size());
+    if (index >= -size) locked.set(index + size, value);
+  });
   if (index < -size) {
     raise(eIndexError, "index %" PRId64 " too small for array; minimum: -%" PRId64, index, size);
   }
-  const auto position = static_cast<size_t>(index < 0 ? index + size : index);
+}
+
+[[gnu::noinline]] void store_with_lock(Array* array, int64_t index, Value value) {
+  if (index < 0) return store_from_end(array, index, value);
+  prepare_change(array);
+  const auto position = static_cast<size_t>(index);
   if (position >= Array::kMaxSize) raise(eIndexError, "index %" PRId64 " too big", index);
   const auto growth = [&](size_t current) { return shortfall(current, position + 1); };
   change_with_room(array, growth, [&](LockedArray& locked) {

@@ -4,7 +4,7 @@
 
 namespace rb {
 
-// Waits for the finalizers that are due, unless they are waiting for the caller.
+// Waits for the finalizers that are due, unless they may be waiting for the caller.
 void await_finalizers();
 
 }  // namespace rb

@@ -86,7 +86,11 @@ struct JumpUnwind : Unwind {};
 
 [[noreturn]] void throw_jump(const Jump& fields) {
   auto* payload = allocate_record<Jump>();
-  *payload = fields;
+  // Field by field: the padding of a Jump on the stack would be traced as a pointer.
+  payload->token = fields.token;
+  payload->value = fields.value;
+  payload->ensure_frame = fields.ensure_frame;
+  payload->kind = fields.kind;
   payload->header = reinterpret_cast<uintptr_t>(jump_class);
   throw JumpUnwind{{payload}};
 }

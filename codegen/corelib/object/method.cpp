@@ -96,7 +96,12 @@ Resolution* new_resolution(Class* klass, const Class* after, Value name) {
   symbol_info(name).was_resolved = true;
   const Resolution found = look_up(klass, after, name);
   auto* resolution = allocate_record<Resolution>();
-  *resolution = found;
+  // Field by field: padding copied from the stack could look like a pointer to the collector.
+  resolution->klass = found.klass;
+  resolution->entry = found.entry;
+  resolution->method = found.method;
+  resolution->slot = found.slot;
+  resolution->visibility = found.visibility;
   return resolution;
 }
 

@@ -52,8 +52,15 @@ Value condition_wait(ConditionVariable* self, Value mutex, Optional timeout) {
   if (is<Mutex>(mutex) && is_builtin(class_of(mutex), "sleep"_sym)) {
     return mutex_wait(as<Mutex>(mutex), &self->condition, interval);
   }
+  // The lock lets a signaller in before its `sleep` begins, and that signal must count.
+  Thread* thread = current_thread();
+  thread->wakeups_at_wait = load(thread->wakeups) + 1;
   Sleeper* sleeper = add_sleeper(self);
-  return ensure([&] { return send(mutex, "sleep"_sym, interval); }, [&] { claim(sleeper); });
+  return ensure([&] { return send(mutex, "sleep"_sym, interval); },
+                [&] {
+                  claim(sleeper);
+                  thread->wakeups_at_wait = 0;
+                });
 }
 
 ConditionVariable* condition_signal(ConditionVariable* self) {

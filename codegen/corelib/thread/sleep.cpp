@@ -21,7 +21,9 @@ bool ignores_deadlock;
 // interrupts, so a sleep that misses the new count is interrupted and reads it again.
 void sleep_until(hd_time deadline) {
   Thread* thread = current_thread();
-  const uint64_t wakeups_before = load(thread->wakeups);
+  const uint64_t wakeups_before =
+      thread->wakeups_at_wait != 0 ? thread->wakeups_at_wait - 1 : load(thread->wakeups);
+  thread->wakeups_at_wait = 0;
   if (load(thread->pending) != nullptr) handle_interrupts(Occasion::kBlocking);
   blocking_wait(
       [&] { return load(thread->wakeups) != wakeups_before ? HD_OK : hd_sleep_until(deadline); },

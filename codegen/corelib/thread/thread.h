@@ -54,6 +54,8 @@ struct Thread : Object {
   Timer* timers;
   hd_time redelivery;  // When to look at `pending` again unprompted, or 0.
   uint64_t wakeups;    // Counts calls of Thread#wakeup by other threads.
+  // While ConditionVariable#wait calls a lock's own `sleep`: 1 + `wakeups` as that wait began.
+  uint64_t wakeups_at_wait;
 
   // Any thread writes these.
   ThreadGroup* group;

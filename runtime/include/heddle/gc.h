@@ -166,7 +166,8 @@ typedef void (*hd_finalizer)(void* data);
 /// Thread: green. Safepoint: yes. Failure: HD_NO_MEMORY; HD_INVALID if `object` is not in the heap.
 HD_API hd_status hd_finalizer_add(void* object, hd_finalizer finalizer, void* data);
 
-/// Waits until the finalizers that are due have run. In a finalizer it returns at once.
+/// Waits until the finalizers that are due have run. In a finalizer it returns at once. A caller
+/// that holds a mutex, which a finalizer might want, gets HD_DEADLOCK in place of a wait.
 ///
 /// Thread: green. Safepoint: yes.
 /// Failure: HD_TIMED_OUT, HD_INTERRUPTED, HD_DEADLOCK; those of hd_spawn.
