@@ -150,6 +150,12 @@ Array* glob_all(Args patterns, Keywords options) {
   return glob.matches();
 }
 
+Array* entries(Value self, Value directory) {
+  Array* names = array_of(string_new("."), string_new(".."));
+  array_concat(names, children(self, directory));
+  return names;
+}
+
 Value yield_each(Array* names, Block block) {
   if (!block) return send(names, "each"_sym);
   array_each(names, [&](Value name) { block(name); });
@@ -228,10 +234,9 @@ void define_directories() {
   def_singleton(cDir, "each_child", [](Value self, Value path, Block block) {
     return yield_each(children(self, path), block);
   });
-  def_singleton(cDir, "entries", [](Value self, Value path) {
-    Array* names = array_of(string_new("."), string_new(".."));
-    array_concat(names, children(self, path));
-    return names;
+  def_singleton(cDir, "entries", entries);
+  def_singleton(cDir, "foreach", [](Value self, Value path, Block block) {
+    return yield_each(entries(self, path), block);
   });
   def_singleton(cDir, "[]",
                 [](Value, Args patterns, Keywords options) { return glob_all(patterns, options); });

@@ -133,6 +133,9 @@ void init_module_variables() {
   def(cModule, "const_missing",
       [](Class* self, Value name) { raise_const_missing(self, to_symbol(name)); });
   def(cModule, "constants", module_constants);
+  def_singleton(cModule, "constants", [](Class* self, Optional inherit) {
+    return module_constants(self == cModule && !inherit.given() ? cObject : self, inherit);
+  });
   def_private(cModule, "remove_const", [](Class* self, Value name) {
     return remove_constant(self, constant_name(self, to_symbol(name)));
   });

@@ -9,7 +9,7 @@
 #include <cstdlib>
 
 #include "corelib/array/write_lock.h"
-#include "corelib/object/control.h"
+#include "corelib/object/control_frame.h"
 #include "corelib/object/error.h"
 #include "corelib/thread/wait.h"
 #include "heddle/gc.h"
@@ -88,7 +88,7 @@ void prepare_frames(BorrowedBody& borrowed) {
   borrowed.is_rooted = true;
 }
 
-Value call_shared(BorrowedProc* proc, Args args) {
+[[gnu::cold, gnu::noinline]] Value call_shared(BorrowedProc* proc, Args args) {
   auto* visit = allocate_record<Visit>();
   visit->visitor = fiber_state();
   begin_visit(proc, visit);
@@ -113,11 +113,11 @@ bool begin_direct_call(BorrowedBody& borrowed) {
 }
 
 Value call_direct(BorrowedBody& borrowed, Args args) {
-  return ensure([&] { return borrowed.body(args); },
-                [&] {
-                  const uint32_t remaining = load(borrowed.direct_calls) - 1;
-                  __atomic_store_n(&borrowed.direct_calls, remaining, __ATOMIC_RELEASE);
-                });
+  const auto leave = [&] {
+    __atomic_store_n(&borrowed.direct_calls, load(borrowed.direct_calls) - 1, __ATOMIC_RELEASE);
+  };
+  const ReleaseFrame frame(leave);
+  return borrowed.body(args);
 }
 
 Value token_of(const BorrowedProc* proc) {
@@ -149,7 +149,11 @@ void kill_suspended_visitors(const BorrowedBody& borrowed) {
 
 void revoke(BorrowedProc* proc) {
   BorrowedBody& borrowed = proc->borrowed;
-  __atomic_store_n(&borrowed.lender, nullptr, __ATOMIC_SEQ_CST);
+  if (is_multithreaded()) {
+    __atomic_store_n(&borrowed.lender, nullptr, __ATOMIC_SEQ_CST);
+  } else {
+    borrowed.lender = nullptr;
+  }
   if (!__atomic_load_n(&borrowed.is_shared, __ATOMIC_SEQ_CST)) return;
   if (holds_gate(proc)) kill_suspended_visitors(borrowed);
   lock_uninterruptibly(&borrowed.gate);

@@ -1,40 +1,14 @@
 // Unwinding and jumps.
-//
-// A fiber's control frames form a chain on its stack. Each is unlinked by its destructor, or by the
-// jump that passes it, whichever comes first.
 #include "corelib/object/control.h"
 
 #include <csetjmp>
 
+#include "corelib/object/control_frame.h"
 #include "corelib/object/convert.h"
 #include "corelib/object/error.h"
 #include "corelib/object/model.h"
 
 namespace rb {
-
-struct ControlFrame {
-  enum class Role : uint8_t {
-    kTarget,
-    kRelease,  // Has a clean-up that runs no Ruby code and cannot fail.
-    kEnsure,   // Has a clean-up that may do anything.
-  };
-
-  explicit ControlFrame(Role role) : role(role) { state->frames = this; }
-  ~ControlFrame() { unlink(); }
-  ControlFrame(const ControlFrame&) = delete;
-  ControlFrame& operator=(const ControlFrame&) = delete;
-
-  // Returns whether it was still linked.
-  bool unlink() {
-    if (state->frames != this) return false;
-    state->frames = outer;
-    return true;
-  }
-
-  FiberState* const state = fiber_state();
-  ControlFrame* const outer = state->frames;
-  const Role role;
-};
 
 // The innermost guard of a fiber is the head of a list on its stack.
 struct RecursionSet {
@@ -45,19 +19,6 @@ struct RecursionSet {
 };
 
 namespace {
-
-struct CleanupFrame : ControlFrame {
-  CleanupFrame(Role role, FunctionRef<void()> cleanup) : ControlFrame(role), cleanup(cleanup) {}
-
-  const FunctionRef<void()> cleanup;
-};
-
-struct ReleaseFrame : CleanupFrame {
-  explicit ReleaseFrame(FunctionRef<void()> release) : CleanupFrame(Role::kRelease, release) {}
-  ~ReleaseFrame() {
-    if (unlink()) cleanup();
-  }
-};
 
 struct TargetFrame : ControlFrame {
   TargetFrame(JumpKind kind, Value token) : ControlFrame(Role::kTarget), kind(kind), token(token) {}
