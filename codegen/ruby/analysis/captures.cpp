@@ -192,7 +192,7 @@ class CaptureFinder {
 
   void need_method() {
     ScopeFacts& owner = scope_->method_body();
-    read(hide(owner.hidden.method, "%method", owner));
+    if (owner.is_method() || owner.is_block()) read(hide(owner.hidden.method, "%method", owner));
   }
 
   void need_definee() {

@@ -97,9 +97,9 @@ struct ScopeFacts {
 
   bool is_block() const { return scope->type == ast::Scope::Type::Block; }
   bool is_method() const { return scope->type == ast::Scope::Type::Method; }
-  bool is_small() const {
+  bool is_short() const {
     constexpr size_t kMostNodes = 48;
-    return size <= kMostNodes && !has_hot_loop && !recurses;
+    return size <= kMostNodes && !has_hot_loop;
   }
   bool is_optimized() const { return is_hot || has_hot_loop; }
   Name method_name() const { return opener->as<ast::Def>().name; }

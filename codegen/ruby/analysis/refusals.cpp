@@ -7,18 +7,19 @@ namespace {
 
 // The name of the unsupported feature that `call` uses, or nothing.
 std::string refused_feature(const ast::Call& call, const Facts& facts) {
-  const std::string name(call.name);
+  const Name name = call.name;
   if (facts.defined_names.contains(call.name)) return "";
   const bool on_kernel = !call.receiver || facts.names_builtin(*call.receiver, "Kernel");
   if (on_kernel && name == "eval") return "eval of a string";
-  if (on_kernel && is_one_of(name, {"using", "refine"})) return "a refinement (" + name + ")";
+  if (on_kernel && is_one_of(name, {"using", "refine"}))
+    return "a refinement (" + std::string(name) + ")";
   if (on_kernel && is_one_of(name, {"binding", "callcc", "local_variables", "set_trace_func",
                                     "Rational", "Complex", "autoload", "load"})) {
-    return name;
+    return std::string(name);
   }
   if (is_one_of(name, {"instance_eval", "class_eval", "module_eval"}) &&
       !call.arguments.values.empty() && !has_block(call.arguments)) {
-    return name + " of a string";
+    return std::string(name) + " of a string";
   }
   if (name == "each_object" && !on_kernel && facts.names_builtin(*call.receiver, "ObjectSpace")) {
     return "ObjectSpace.each_object";

@@ -13,9 +13,11 @@ std::vector<ast::Name> split_words(std::string_view text) {
 }
 
 const ast::Node& unwrap(const ast::Node& node) {
-  const auto* sequence = node.try_as<ast::Sequence>();
-  if (sequence == nullptr || sequence->statements.size() != 1) return node;
-  return unwrap(*sequence->statements.front());
+  const ast::Node* inner = &node;
+  while (inner->is<ast::Sequence>() && inner->as<ast::Sequence>().statements.size() == 1) {
+    inner = inner->as<ast::Sequence>().statements.front();
+  }
+  return *inner;
 }
 
 std::optional<ast::Name> literal_name(const ast::Node& node) {

@@ -191,7 +191,8 @@ ir::Value FunctionEmitter::method_block() {
 // The `caller` of rb_send.
 ir::Value FunctionEmitter::caller_for(CallKind kind) {
   if (kind != CallKind::kSuper) return self_.word;
-  return code_.tagged(read_local(*context_.scope->method_body().hidden.method));
+  const ast::Local* method = context_.scope->method_body().hidden.method;
+  return method != nullptr ? code_.tagged(read_local(*method)) : code_.word(0);
 }
 
 Operand FunctionEmitter::emit_super(const ast::Super& super, Use use) {

@@ -19,6 +19,13 @@ struct Candidate {
   size_t classes;
 };
 
+std::vector<Operand> positional_values(const ArgumentList& arguments) {
+  std::vector<Operand> values;
+  values.reserve(arguments.positional.size());
+  for (const Argument& argument : arguments.positional) values.push_back(argument.value);
+  return values;
+}
+
 const Operand* find_keyword(const ArgumentList& arguments, Name name) {
   for (const auto& [given, value] : arguments.keywords) {
     if (given == name) return &value;
@@ -35,8 +42,7 @@ std::optional<std::vector<Operand>> bind_statically(Code& code, const ScopeFacts
   if (!has_direct_entry(method) || given < least || given > least + parameters.optional.size()) {
     return std::nullopt;
   }
-  std::vector<Operand> slots;
-  for (const Argument& argument : arguments.positional) slots.push_back(argument.value);
+  std::vector<Operand> slots = positional_values(arguments);
   const Operand missing = code.literal(rb::kUndef);
   slots.insert(slots.end() - parameters.post.size(), least + parameters.optional.size() - given,
                missing);
@@ -194,8 +200,12 @@ class DirectCalls {
     if (method.hidden.method != nullptr) {
       arguments.push_back(code_.load(guard, offsetof(Guard, method), Access::Ordered));
     }
-    return Operand::tagged(
-        code_.call(ir::Module::address(code_.image().body_function(method)), arguments));
+    const ir::Function body = code_.image().body_function(method);
+    const bool unrolls = code_.function() == body && has_unrolled_copy(method);
+    const ir::Value result = code_.call(
+        ir::Module::address(unrolls ? code_.image().unrolled_function(method) : body), arguments);
+    if (has_unrolled_copy(method) && !unrolls) Code::forbid_inlining(result);
+    return Operand::tagged(result);
   }
 
   bool emit_new() {
@@ -229,8 +239,7 @@ class DirectCalls {
   // The receiver is certainly the class that `record` describes.
   bool emit_new_record(const RecordFacts& record) {
     const ArgumentList& arguments = site_.arguments;
-    std::vector<Operand> members;
-    for (const Argument& argument : arguments.positional) members.push_back(argument.value);
+    std::vector<Operand> members = positional_values(arguments);
     if (!members.empty() && (!record.takes_positions || !arguments.keywords.empty())) return false;
     for (const Name member : record.members) {
       if (const Operand* value = find_keyword(arguments, member)) members.push_back(*value);

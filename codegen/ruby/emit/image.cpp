@@ -17,6 +17,11 @@ auto memoize(Memo& memo, Key&& key, const Make& make) {
   return memo.emplace(std::forward<Key>(key), make()).first->second;
 }
 
+size_t direct_parameter_count(const ScopeFacts& scope) {
+  const size_t slots = argument_locals(scope.scope->parameters).size();
+  return 1 + slots + uses_block(scope) + (scope.hidden.method != nullptr);
+}
+
 }  // namespace
 
 bool has_direct_entry(const ScopeFacts& scope) {
@@ -25,6 +30,10 @@ bool has_direct_entry(const ScopeFacts& scope) {
   return scope.is_method() && scope.is_hot && scope.hidden.return_tag == nullptr &&
          parameters.rest == nullptr && parameters.keyword_rest == nullptr &&
          argument_locals(parameters).size() <= kMostSlots;
+}
+
+bool has_unrolled_copy(const ScopeFacts& scope) {
+  return has_direct_entry(scope) && scope.recurses && scope.is_short();
 }
 
 bool uses_block(const ScopeFacts& scope) {
@@ -60,9 +69,10 @@ ir::Value Image::record(const Table& table, size_t index) const {
 }
 
 ir::Function Image::add_function(const ScopeFacts& scope, size_t parameter_count, bool is_body) {
-  const ir::Effort effort = !scope.is_optimized()         ? ir::Effort::Minimal
-                            : is_body && scope.is_small() ? ir::Effort::OptimizeAndInline
-                                                          : ir::Effort::Optimize;
+  const ir::Effort effort = !scope.is_optimized() ? ir::Effort::Minimal
+                            : is_body && scope.is_short() && !scope.recurses
+                                ? ir::Effort::OptimizeAndInline
+                                : ir::Effort::Optimize;
   const std::string name = scope.label + (is_body ? ".body." : ".") + std::to_string(scope.id);
   return module_.add_function(name, parameter_count, effort, ROUTINE(rb_poll_handler).name);
 }
@@ -78,9 +88,14 @@ ir::Function Image::body_function(const ScopeFacts& scope) {
   entry_function(scope);
   return memoize(bodies_, &scope, [&] {
     if (!has_direct_entry(scope)) return add_function(scope, kEntryParameters + 1, true);
-    const size_t slots = argument_locals(scope.scope->parameters).size();
-    return add_function(scope, 1 + slots + uses_block(scope) + (scope.hidden.method != nullptr),
-                        true);
+    return add_function(scope, direct_parameter_count(scope), true);
+  });
+}
+
+ir::Function Image::unrolled_function(const ScopeFacts& scope) {
+  return memoize(unrolled_bodies_, &scope, [&] {
+    return module_.add_function(scope.label + ".unrolled", direct_parameter_count(scope),
+                                ir::Effort::AlwaysInline, ROUTINE(rb_poll_handler).name);
   });
 }
 

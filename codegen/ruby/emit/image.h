@@ -17,6 +17,9 @@ using rb::entry::GuardKind;
 // Whether a method has a second entry, which takes its bound arguments in registers: self, the
 // slots of its Shape, then its block and its Method if it uses them.
 bool has_direct_entry(const ScopeFacts& scope);
+// Whether the direct entry has a twin, which its calls of itself inline. That halves the number of
+// calls that a short recursion makes.
+bool has_unrolled_copy(const ScopeFacts& scope);
 bool uses_block(const ScopeFacts& scope);
 
 // What a guard vouches for; see rb::entry::Guard.
@@ -48,6 +51,7 @@ class Image {
   ir::Value entry(const ScopeFacts& scope) { return ir::Module::address(entry_function(scope)); }
   // The direct entry, or the rb::entry::ReturnableBody, that the entry calls.
   ir::Function body_function(const ScopeFacts& scope);
+  ir::Function unrolled_function(const ScopeFacts& scope);
   ir::Function add_part_function(const ScopeFacts& file, bool is_optimized);
   const ScopeFacts* next_scope_to_emit();
 
@@ -100,7 +104,7 @@ class Image {
   ir::Value core_;
   std::deque<const ScopeFacts*> waiting_;
 
-  Memo<const ScopeFacts*, ir::Function> entries_, bodies_;
+  Memo<const ScopeFacts*, ir::Function> entries_, bodies_, unrolled_bodies_;
   Memo<const ScopeFacts*, ir::Value> signatures_;
   Memo<std::string, size_t> symbol_indices_, global_indices_;
   Memo<std::tuple<size_t, CallKind, Name>, size_t> selector_indices_;

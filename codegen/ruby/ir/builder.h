@@ -48,6 +48,7 @@ class Builder {
   // Ends the function, and removes the blocks that nothing reaches.
   ~Builder();
 
+  Function function() const;
   Value parameter(size_t index) const;
   Value word(int64_t number) const { return module_.word(number); }
   Value real(double number) const { return module_.real(number); }

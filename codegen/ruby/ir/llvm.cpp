@@ -117,6 +117,7 @@ Function Module::add_function(std::string_view name, size_t parameter_count, Eff
   if (effort == Effort::Minimal) function->addFnAttr(backend::kColdAttribute);
   // The inliner also counts the calls on the rare paths, which outnumber the rest.
   if (effort == Effort::OptimizeAndInline) function->addFnAttr("function-inline-threshold", "1500");
+  if (effort == Effort::AlwaysInline) function->addFnAttr(llvm::Attribute::AlwaysInline);
   return function;
 }
 
@@ -269,6 +270,8 @@ Builder::~Builder() {
   for (Block block : dead) block->dropAllReferences();
   for (Block block : dead) block->eraseFromParent();
 }
+
+Function Builder::function() const { return state_->function; }
 
 Value Builder::parameter(size_t index) const { return state_->function->getArg(index); }
 
