@@ -24,13 +24,16 @@ void start(unsigned high, unsigned low) {
   first->entry(first->message);
 }
 
+// Compilers take getcontext to return twice, which it never does here. This confines that.
+[[gnu::noinline]] bool initialise(ucontext_t& registers) { return getcontext(&registers) == 0; }
+
 }  // namespace
 
 void* prepare(Stack stack, Entry entry) {
   const auto address =
       reinterpret_cast<uintptr_t>(stack.high - sizeof(Suspension)) & ~uintptr_t{63};
   auto* first = new (reinterpret_cast<void*>(address)) Suspension{.entry = entry};
-  if (getcontext(&first->registers) != 0) return nullptr;
+  if (!initialise(first->registers)) return nullptr;
   first->registers.uc_stack.ss_sp = stack.low;
   first->registers.uc_stack.ss_size = reinterpret_cast<char*>(first) - stack.low;
   makecontext(&first->registers, reinterpret_cast<void (*)()>(start), 2,

@@ -13,7 +13,9 @@ constexpr unsigned kStealRounds = 4;
 // Between rounds, and how long a thread may sit in a busy worker's `next` slot.
 constexpr hd_time kStealPatience = 3 * platform::kMicrosecond;
 
-constexpr hd_time kWorthStealing = platform::kMicrosecond;
+// What a theft must yield in running time to have been worth it: so much, and so much per thread.
+constexpr hd_time kPriceOfTheft = 8 * platform::kMicrosecond;
+constexpr hd_time kPricePerThread = platform::kMicrosecond;
 constexpr hd_time kHoldBack = 100 * platform::kMicrosecond;
 
 hd_time slice() { return static_cast<hd_time>(settings.slice_us) * platform::kMicrosecond; }
@@ -104,13 +106,20 @@ Thread* steal_next(Worker& victim) {
              : nullptr;
 }
 
+Thread* note_theft(Worker& thief, Thread& first) {
+  thief.stole_at = platform::now();
+  thief.switches_at_theft = thief.switches.read();
+  return &first;
+}
+
 // Moving a thread to another core costs its victim more than running a tiny one would. A thief
 // whose last haul was all that tiny stays away for a moment, still counting as a searcher.
 void hold_back_if_theft_did_not_pay(Worker& thief) {
   const hd_time stole_at = std::exchange(thief.stole_at, 0);
   if (stole_at == 0) return;
   const hd_time now = platform::now();
-  if (now - stole_at > kWorthStealing * (thief.switches.read() - thief.switches_at_theft)) return;
+  const uint32_t threads_run = thief.switches.read() - thief.switches_at_theft;
+  if (now - stole_at > kPriceOfTheft + kPricePerThread * threads_run) return;
   thief.activity.store(Worker::kAway);
   platform::Event().wait(std::min(now + kHoldBack, thief.timers.earliest()));
   start_running(thief);
@@ -125,11 +134,11 @@ Thread* steal(Worker& thief) {
       Worker& victim = victims[(start + i) % victims.size()];
       if (&victim == &thief) continue;
       while (thief.queue.steal_from(victim.queue)) {
-        thief.stole_at = platform::now();
-        thief.switches_at_theft = thief.switches.read();
-        if (Thread* thread = thief.queue.pop()) return thread;
+        if (Thread* thread = thief.queue.pop()) return note_theft(thief, *thread);
       }
-      if (Thread* thread = round == kStealRounds ? steal_next(victim) : nullptr) return thread;
+      if (Thread* thread = round == kStealRounds ? steal_next(victim) : nullptr) {
+        return note_theft(thief, *thread);
+      }
     }
     if (thief.requests.load(std::memory_order_relaxed) != 0 || !workers.injected.empty()) break;
     // Spinning is for when a busy worker may soon have something to spare.

@@ -76,6 +76,8 @@ def run_once(command: Command, timeout: float) -> tuple[Outcome, str]:
     for line in lines:
         if line.startswith("latency_us "):
             figures[LATENCY] = float(line.split()[1])
+            if figures[LATENCY] < 0:
+                return "wakes early", ""
     return figures, lines[-1]
 
 
@@ -200,7 +202,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("--built", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--timeout", type=float, default=20, help="seconds for one run")
+    parser.add_argument("--timeout", type=float, default=30, help="seconds for one run")
     parser.add_argument("--only", help="workloads, separated by commas")
     parser.add_argument("--chart", type=Path, help="write the ratios to this SVG file")
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
