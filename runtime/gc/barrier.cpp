@@ -32,10 +32,11 @@ void move_group(void** to, void* const* from) {
   for (size_t i = 0; i < kGroupWords; ++i) move_word(to + i, words + i);
 #else
   typedef uintptr_t Pair __attribute__((vector_size(16), aligned(kWordSize), may_alias));
-  const auto* source = reinterpret_cast<const volatile Pair*>(from);
+  // Not `auto`, with which GCC forgets the lowered alignment.
+  const volatile Pair* source = reinterpret_cast<const volatile Pair*>(from);
   const Pair first = source[0], second = source[1], third = source[2], fourth = source[3];
   std::atomic_thread_fence(std::memory_order_acq_rel);  // In place of move_word's orders.
-  auto* target = reinterpret_cast<volatile Pair*>(to);
+  volatile Pair* target = reinterpret_cast<volatile Pair*>(to);
   target[0] = first;
   target[1] = second;
   target[2] = third;

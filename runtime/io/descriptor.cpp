@@ -101,7 +101,9 @@ bool set_blocking(int number, bool blocking) {
 int unpin(Descriptor& descriptor) {
   std::unique_lock held(descriptor.lock);
   // A forked child has forgotten all pins, since most were held by threads that it lacks.
-  if (descriptor.pins == 0 || --descriptor.pins != 0 || descriptor.generation % 2 == 1) return 0;
+  if (descriptor.pins == 0) return 0;
+  --descriptor.pins;
+  if (descriptor.pins != 0 || descriptor.generation % 2 == 1) return 0;
   const bool borrowed = descriptor.borrowed;
   const hd_fd closed = descriptor.handle();  // Between the last open handle and the next.
   held.unlock();

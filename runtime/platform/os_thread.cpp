@@ -50,7 +50,7 @@ unsigned directory_cpu_limit(std::string_view root, const char* controller,
 
 std::string_view take_until(std::string_view& text, char separator) {
   const size_t length = std::min(text.find(separator), text.size());
-  const std::string_view taken(text.data(), length);
+  const std::string_view taken = text.substr(0, length);
   text.remove_prefix(std::min(length + 1, text.size()));
   return taken;
 }
