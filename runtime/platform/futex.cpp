@@ -9,6 +9,7 @@
 #include <climits>
 
 #include "platform/clock.h"
+#include "platform/contention.h"
 
 namespace heddle::platform {
 namespace {
@@ -48,11 +49,8 @@ bool Event::wait(hd_time deadline) {
 }
 
 void SpinLock::lock_contended() {
-  // Looking ever more rarely lets the holder keep the cache line for a run of critical sections,
-  // which is several times faster in total than passing the line back and forth for each one.
-  constexpr unsigned kFirstDelay = 4;
   constexpr unsigned kLongestDelay = 256;
-  for (unsigned delay = kFirstDelay;;) {
+  for (unsigned delay = first_contention_delay(this);;) {
     if (delay <= kLongestDelay) {
       for (unsigned i = 0; i < delay; ++i) cpu_relax();
       delay *= 2;

@@ -1,5 +1,7 @@
 #include "sched/search.h"
 
+#include <algorithm>
+
 #include "platform/clock.h"
 #include "sched/dispatch.h"
 #include "sched/event_source.h"
@@ -16,7 +18,8 @@ constexpr hd_time kStealPatience = 3 * platform::kMicrosecond;
 // What a theft must yield in running time to have been worth it: so much, and so much per thread.
 constexpr hd_time kPriceOfTheft = 8 * platform::kMicrosecond;
 constexpr hd_time kPricePerThread = platform::kMicrosecond;
-constexpr hd_time kHoldBack = 100 * platform::kMicrosecond;
+constexpr hd_time kFirstHoldBack = 50 * platform::kMicrosecond;
+constexpr hd_time kLongestHoldBack = 800 * platform::kMicrosecond;
 
 hd_time slice() { return static_cast<hd_time>(settings.slice_us) * platform::kMicrosecond; }
 
@@ -119,9 +122,13 @@ void hold_back_if_theft_did_not_pay(Worker& thief) {
   if (stole_at == 0) return;
   const hd_time now = platform::now();
   const uint32_t threads_run = thief.switches.read() - thief.switches_at_theft;
-  if (now - stole_at > kPriceOfTheft + kPricePerThread * threads_run) return;
+  if (now - stole_at > kPriceOfTheft + kPricePerThread * threads_run) {
+    thief.hold_back = 0;
+    return;
+  }
+  thief.hold_back = std::clamp(2 * thief.hold_back, kFirstHoldBack, kLongestHoldBack);
   thief.activity.store(Worker::kAway);
-  platform::Event().wait(std::min(now + kHoldBack, thief.timers.earliest()));
+  platform::Event().wait(std::min(now + thief.hold_back, thief.timers.earliest()));
   start_running(thief);
 }
 

@@ -74,7 +74,8 @@ struct alignas(128) Worker {
   uint32_t random_state = 0;
   uint32_t handoffs_seen = 0;  // Of the other workers, at the end of the last search.
   hd_time nap = 0;
-  hd_time stole_at = 0;  // 0 unless it is running the threads of its last theft.
+  hd_time stole_at = 0;   // 0 unless it is running the threads of its last theft.
+  hd_time hold_back = 0;  // How long it last stayed away, after a theft that did not pay.
   uint32_t switches_at_theft = 0;
 
   alignas(64) std::atomic<uintptr_t> activity{kAway};

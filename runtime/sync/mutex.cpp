@@ -1,6 +1,7 @@
 #include "sync/mutex.h"
 
 #include "platform/clock.h"
+#include "platform/contention.h"
 #include "sched/dispatch.h"
 #include "sched/wait.h"
 
@@ -24,13 +25,14 @@ bool worth_spinning(const Thread& self, const Thread& owner) {
 
 // `waking` is kWaking if that flag is the caller's to clear.
 bool Mutex::spin_to_take(Thread& self, uintptr_t waking, bool may_spin) {
-  constexpr unsigned kLooks = 3;
-  constexpr unsigned kPausesPerLook = 32;
-  for (unsigned looks = 0;;) {
+  constexpr unsigned kMostPauses = 256;
+  for (unsigned paused = 0;;) {
     uintptr_t state = state_.load(std::memory_order_relaxed);
     if (const Thread* owner = owner_in(state)) {
-      if (!may_spin || looks++ == kLooks || !worth_spinning(self, *owner)) return false;
-      for (unsigned i = 0; i < kPausesPerLook; ++i) platform::cpu_relax();
+      if (!may_spin || paused >= kMostPauses || !worth_spinning(self, *owner)) return false;
+      const unsigned delay = paused == 0 ? platform::first_contention_delay(this) : paused;
+      for (unsigned i = 0; i < delay; ++i) platform::cpu_relax();
+      paused += delay;
     } else if (state_.compare_exchange_weak(state, (state & ~waking) | word_of(self),
                                             std::memory_order_acquire)) {
       return true;
