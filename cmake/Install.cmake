@@ -41,6 +41,8 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
   if(HEDDLE_CODEGEN)
     list(APPEND depends libgmp-dev libonig-dev)
+    # dpkg-shlibdeps does not always find this one.
+    list(APPEND depends libllvm${LLVM_VERSION_MAJOR})
     set(CPACK_DEBIAN_PACKAGE_SUGGESTS "llvm-${LLVM_VERSION_MAJOR}-dev, clang-${LLVM_VERSION_MAJOR}")
   endif()
   list(JOIN depends ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
