@@ -46,6 +46,7 @@ void boot() {
   init_memory();
   init_io();
   init_process();
+  init_heddle();
 }
 
 }  // namespace rb

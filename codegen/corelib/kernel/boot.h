@@ -17,6 +17,7 @@ void init_thread();
 void init_memory();
 void init_io();
 void init_process();
+void init_heddle();
 
 // Defines the object model, the kernel, and then the areas above, in that order.
 void boot();
