@@ -182,6 +182,17 @@ TEST_CASE_METHOD(InScratch, "test runs every combination of modes", "[cli]") {
   CHECK(read("log") == "1/\n1/500\n2/\n2/500\n1/\n1/500\n2/\n2/500\n");
 }
 
+TEST_CASE_METHOD(InScratch, "a fixture's own environment wins over the modes", "[cli]") {
+  write_fixture("log", R"ruby(# heddle-env: HEDDLE_WORKERS=3
+    # heddle-env: GREETING=a b=c
+    File.open("log", "a") { it.puts "#{ENV["HEDDLE_WORKERS"]}/#{ENV["GREETING"]}" })ruby",
+                "");
+  CHECK(heddle({"test", "--workers", "1,2", "log.rb"}).status == 0);
+  CHECK(read("log") == "3/a b=c\n");
+  write_fixture("bad", "# heddle-env: GREETING\n", "");
+  CHECK(contains(heddle({"test", "bad.rb"}).out, "needs NAME=VALUE, not 'GREETING'"));
+}
+
 TEST_CASE_METHOD(InScratch, "test does not pass when it has nothing to check", "[cli]") {
   check_one_line_error(heddle({"test", "."}), 1, "no fixture");
   check_one_line_error(heddle({"test", "missing"}), 1, "missing");
