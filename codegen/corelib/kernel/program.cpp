@@ -141,7 +141,9 @@ void* run_main_thread(void* argument) {
 
 void on_poll(hd_poll_event event) {
   if (event == HD_POLL_STACK_OVERFLOW) raise(eSystemStackError, "stack level too deep");
-  if (program_hooks.handle_interrupts != nullptr) program_hooks.handle_interrupts();
+  const auto hook = event == HD_POLL_TRANSACTION ? program_hooks.check_transaction
+                                                 : program_hooks.handle_interrupts;
+  if (hook != nullptr) hook();
 }
 
 void run_program(Value (*top_level)(Value self), int argc, const char* const* argv) {

@@ -17,6 +17,7 @@ namespace rb {
 // An area sets its hooks in its start-up function. Any may be null.
 struct ProgramHooks {
   void (*handle_interrupts)();   // A poll found an interrupt pending.
+  void (*check_transaction)();   // A poll found that the thread may be in a long transaction.
   void (*run_exit_trap)();       // At exit, before the at_exit blocks, and treated like one.
   void (*stop_other_threads)();  // At exit, after the at_exit blocks.
   void (*run_finalizers)();      // After that.

@@ -103,6 +103,12 @@ void init_control() {
 
 bool is_exception(Value payload) { return is_a(payload, eException); }
 
+bool is_early_exit(Value payload) {
+  const Jump* pending = try_as<Jump>(payload);
+  return pending != nullptr && pending->ensure_frame == nullptr &&
+         pending->kind != JumpKind::kThrow;
+}
+
 void unwind(Value payload) {
   if (const Jump* pending = try_as<Jump>(payload)) {
     if (pending->ensure_frame != nullptr) throw JumpUnwind{{payload}};

@@ -37,6 +37,7 @@ class FunctionRef<Result(Parameters...)> {
 
 struct ControlFrame;
 struct RecursionSet;
+struct Transaction;
 
 // A traced record in the hd_local slot of every thread and fiber that runs Ruby code. Whoever
 // starts one passes it an allocate_record<FiberState>(). Use `store` on the Values.
@@ -49,6 +50,7 @@ struct FiberState {
   RecursionSet* recursion;
   Value thread;  // The Thread and the Fiber; corelib/thread sets them.
   Value fiber;
+  Transaction* transaction;      // Of the Heddle.atomically that it is in; on this fiber's stack.
   MissingReason missing_reason;  // Of the last call that went to a `method_missing`.
 };
 
@@ -66,6 +68,8 @@ struct Unwind {
 };
 
 bool is_exception(Value payload);
+// Whether it is a `break` or a `return`: a way out of a block that is no failure.
+bool is_early_exit(Value payload);
 // Starts unwinding, or goes on with a payload that was caught. For an exception it sets `$!`.
 [[noreturn]] void unwind(Value payload);
 

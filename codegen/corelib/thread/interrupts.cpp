@@ -115,6 +115,7 @@ void plan_redelivery(Thread* thread) {
 void deliver(Thread* thread, Occasion occasion) {
   while (const PendingInterrupt* entry = first_deliverable(thread, occasion)) {
     remove(thread, entry);
+    store(thread, thread->last_interrupt, entry->payload);
     if (!is<Thread>(entry->payload)) {
       plan_redelivery(thread);
       raise(entry->payload);

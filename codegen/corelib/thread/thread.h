@@ -50,6 +50,7 @@ struct Thread : Object {
 
   PendingInterrupt* pending;  // Oldest first. Any thread appends; only this one removes.
   PendingInterrupt* last_pending;
+  Value last_interrupt;  // The exception or kill that it last took from `pending`.
   const InterruptMask* masks;
   Timer* timers;
   hd_time redelivery;  // When to look at `pending` again unprompted, or 0.

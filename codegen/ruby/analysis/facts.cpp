@@ -95,7 +95,9 @@ bool ClassFacts::descends_from(const ClassFacts& ancestor) const {
 bool ScopeFacts::is_thread_body() const {
   const ast::Node* receiver = is_block() && call() != nullptr ? call()->receiver : nullptr;
   const auto* constant = receiver != nullptr ? receiver->try_as<ast::Constant>() : nullptr;
-  return constant != nullptr && is_one_of(constant->name, {"Thread", "Fiber"}) &&
+  if (constant == nullptr) return false;
+  if (constant->name == "Heddle") return call()->name == "spark";
+  return is_one_of(constant->name, {"Thread", "Fiber"}) &&
          is_one_of(call()->name, {"new", "start", "fork"});
 }
 

@@ -105,7 +105,7 @@ struct ScopeFacts {
   Name method_name() const { return opener->as<ast::Def>().name; }
   // The call that a block is attached to, if any.
   const ast::Call* call() const { return opener ? opener->try_as<ast::Call>() : nullptr; }
-  // Whether it is the block of Thread.new, Fiber.new or their kin.
+  // Whether it is the block of Thread.new, Fiber.new, Heddle.spark or their kin.
   bool is_thread_body() const;
   // The local that holds $~ here, or null if nothing reads it.
   const ast::Local* last_match() const;

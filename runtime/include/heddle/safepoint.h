@@ -12,6 +12,9 @@ typedef enum hd_poll_event {
   HD_POLL_INTERRUPT = 1,
   /// The stack is used up but for its reserve, on which the handler runs. It must not return.
   HD_POLL_STACK_OVERFLOW = 2,
+  /// Only on a thread that has called hd_atomically, about once a slice. If the running fiber is in
+  /// a transaction, the handler may ask hd_transaction_check whether to leave it.
+  HD_POLL_TRANSACTION = 3,
 } hd_poll_event;
 
 /// Runs on the polling thread as ordinary code: it may allocate, block, or unwind through the poll.
