@@ -25,9 +25,29 @@ struct HeldLock {
   HeldLock* next;
 };
 
-// What a thread waits for. The scheduler only records it; reports read it.
+// The objects of a wait that any one of them can end. It stays in place while the wait lasts.
+struct SeveralObjects {
+  const void* const* first;
+  size_t count;
+  size_t stride = sizeof(void*);  // In bytes, so that the pointers can be fields of larger records.
+
+  const void* operator[](size_t index) const {
+    return *reinterpret_cast<const void* const*>(reinterpret_cast<const char*>(first) +
+                                                 index * stride);
+  }
+};
+
+// What a thread waits for. Reports show it, and the deadlock checks take it at its word: a wait on
+// heap objects can be ended only by its deadline, an interrupt, or someone who can reach them.
 struct WaitReason {
-  enum class Kind : uint8_t { kOther, kMutex, kJoin };  // What `object` is.
+  // What `object` is.
+  enum class Kind : uint8_t {
+    kOther,    // Anything, or null.
+    kMutex,    // A sync::Mutex.
+    kJoin,     // A Thread.
+    kHeld,     // A std::atomic<Thread*>: the one thread that can end the wait, or null.
+    kSeveral,  // A SeveralObjects.
+  };
 
   const char* what = nullptr;
   const void* object = nullptr;
@@ -35,8 +55,37 @@ struct WaitReason {
   bool interruptible = true;
 };
 
+// A thread's edge in the waits-for graph. See dependence.h.
+struct Dependence {
+  std::atomic<const WaitReason*> lock{nullptr};  // Cleared under Thread::lock.
+  std::atomic<hd_thread> joined{0};
+  std::atomic<uint32_t> serial{0};  // Each declaration has a new one.
+
+  bool declared() const {
+    return lock.load(std::memory_order_acquire) != nullptr ||
+           joined.load(std::memory_order_acquire) != 0;
+  }
+};
+
+// What the deadlock checks remember of a thread.
+struct DeadlockNotes {
+  // A thread far along its chain of dependences. See dependence.cpp. Under Thread::lock.
+  struct Shortcut {
+    Thread* to = nullptr;
+    uint32_t from_serial = 0;
+    uint32_t to_serial = 0;
+    uint64_t broken_chains = 0;
+  } shortcut;
+
+  // These change only in a pause, or by the thread itself. See stuck.h.
+  uint64_t stuck_wait = 0;  // The serial number of the last wait that was reported.
+  uint8_t stuck_kind = 0;   // The hd_report_kind of that report.
+  bool suspects_cycle = false;
+};
+
 // The parts that few threads need. Created under Thread::lock.
 struct ThreadExtras {
+  DeadlockNotes deadlock;
   char* name = nullptr;
   Timer alarm;
   Timers* alarm_timers = nullptr;  // Where the alarm was last set.
@@ -86,6 +135,8 @@ struct alignas(64) Thread {
   Waiter waiter;
   WaitReason reason;          // Of the current wait, or else the last.
   hd_time waiting_since = 0;  // For a mutex.
+  Dependence dependence;
+  const void* spawn_site = nullptr;  // A return address.
   Timer timer;
   HeldLock* held_locks = nullptr;
   hd_entry entry = nullptr;
@@ -145,5 +196,19 @@ class ThreadList {
 void release_held_locks(Thread& owner);
 // Withdraws a thread that will never run again from the mutex that it was waiting for.
 void abandon_mutex_wait(Thread& waiter);
+// The owner of a mutex a moment ago, or null.
+Thread* mutex_owner(const void* mutex);
+
+// The one thread that can end a wait, if there is such a thread. The wait's object must stay in
+// place meanwhile, as it does in a pause and for the waiter itself.
+inline Thread* holder_of(const WaitReason& reason) {
+  switch (reason.kind) {
+    case WaitReason::Kind::kMutex: return mutex_owner(reason.object);
+    case WaitReason::Kind::kJoin: return static_cast<Thread*>(const_cast<void*>(reason.object));
+    case WaitReason::Kind::kHeld:
+      return static_cast<const std::atomic<Thread*>*>(reason.object)->load();
+    default: return nullptr;
+  }
+}
 
 }  // namespace heddle::sched

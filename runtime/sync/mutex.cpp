@@ -111,6 +111,8 @@ void release_held_locks(Thread& owner) {
   while (owner.held_locks != nullptr) sync::Mutex::from(*owner.held_locks).unlock(owner);
 }
 
+Thread* mutex_owner(const void* mutex) { return static_cast<const sync::Mutex*>(mutex)->owner(); }
+
 void abandon_mutex_wait(Thread& waiter) {
   static_cast<sync::Mutex*>(const_cast<void*>(waiter.reason.object))->abandon_wait(waiter);
 }
