@@ -56,6 +56,10 @@ require_conda() {
   PATH=$prefix/bin:$PATH
 }
 
+require_ruby() {
+  [[ $(ruby --version 2>/dev/null) == "ruby 4.0."* ]] || require_conda ruby ruby=4.0
+}
+
 # configure [CMAKE_OPTION...]: a build directory that exists keeps its generator and compilers.
 configure() {
   require_packages "${build_packages[@]}"

@@ -1,0 +1,1 @@
+def f = defined?(super)
