@@ -73,9 +73,12 @@ class SpinLock {
 // For longer critical sections off the hot paths. Never held across a safepoint.
 class Lock {
  public:
-  void lock() {
+  bool try_lock() {
     uint32_t free = kFree;
-    if (!state_.compare_exchange_strong(free, kHeld, std::memory_order_acquire)) lock_contended();
+    return state_.compare_exchange_strong(free, kHeld, std::memory_order_acquire);
+  }
+  void lock() {
+    if (!try_lock()) lock_contended();
   }
   void unlock() {
     if (state_.exchange(kFree, std::memory_order_release) == kContended) futex_wake_one(state_);

@@ -8,7 +8,7 @@ namespace heddle::sched {
 namespace {
 
 constexpr uint32_t kSlabRecords = 128;
-constexpr uint32_t kMaxSlabs = 1 << 18;
+constexpr uint32_t kMaxSlabs = kMaxThreads / kSlabRecords;
 
 struct Table {
   platform::Lock lock;
@@ -22,7 +22,7 @@ constinit platform::Immortal<Table> table;
 
 bool add_slab() {
   const uint32_t first = table->record_count.load(std::memory_order_relaxed);
-  if (first == kMaxSlabs * kSlabRecords) return false;
+  if (first == kMaxThreads) return false;
   auto* slab =
       static_cast<Thread*>(platform::allocate(kSlabRecords * sizeof(Thread), alignof(Thread)));
   if (slab == nullptr) return false;

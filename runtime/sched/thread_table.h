@@ -8,6 +8,8 @@
 
 namespace heddle::sched {
 
+constexpr uint32_t kMaxThreads = 1 << 25;
+
 // One worker's free records. It takes the table's lock only to move a batch.
 class RecordCache {
  public:
