@@ -5,19 +5,16 @@
 #include <cxxabi.h>
 
 #include <cerrno>
-#include <cstring>
 
 #include "context/context.h"
 
 namespace heddle::context {
 
 struct AmbientState {
-  // The Itanium ABI's __cxa_eh_globals.
-  struct Exceptions {
-    void* caught;
-    unsigned uncaught;
-  };
-  Exceptions exceptions{};
+  bool operator==(const AmbientState&) const = default;
+
+  void* caught_exceptions = nullptr;
+  unsigned uncaught_exceptions = 0;
   int error_number = 0;
 };
 
@@ -27,29 +24,33 @@ class AmbientHome {
  public:
   static AmbientHome of_this_os_thread() {
     AmbientHome home;
-    home.exceptions_ = abi::__cxa_get_globals();
+    home.exceptions_ = reinterpret_cast<Exceptions*>(abi::__cxa_get_globals());
     home.error_number_ = &errno;
     return home;
   }
 
   AmbientState save() const {
-    AmbientState state;
-    if constexpr (!backend::kSwitchChangesOsThread) {
-      std::memcpy(&state.exceptions, exceptions_, sizeof state.exceptions);
-      state.error_number = *error_number_;
-    }
-    return state;
+    if constexpr (backend::kSwitchChangesOsThread) return {};
+    return {exceptions_->caught, exceptions_->uncaught, *error_number_};
   }
 
+  // The two sides of a switch nearly always agree. A store would then cost far more than the test:
+  // its address is four loads away, and the next switch's `save` would have to wait for it.
   void restore(const AmbientState& state) const {
-    if constexpr (!backend::kSwitchChangesOsThread) {
-      std::memcpy(exceptions_, &state.exceptions, sizeof state.exceptions);
-      *error_number_ = state.error_number;
-    }
+    if (save() == state || backend::kSwitchChangesOsThread) [[likely]]
+      return;
+    *exceptions_ = {state.caught_exceptions, state.uncaught_exceptions};
+    *error_number_ = state.error_number;
   }
 
  private:
-  void* exceptions_ = nullptr;
+  // The Itanium ABI's __cxa_eh_globals.
+  struct [[gnu::may_alias]] Exceptions {
+    void* caught;
+    unsigned uncaught;
+  };
+
+  Exceptions* exceptions_ = nullptr;
   int* error_number_ = nullptr;
 };
 

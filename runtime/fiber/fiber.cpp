@@ -70,40 +70,42 @@ hd_fiber* current(Thread& self) {
 }
 
 // Makes `to` the thread's running fiber in every respect but the switch itself.
-[[gnu::always_inline]] inline void exchange(Thread& self, hd_fiber& from, hd_fiber& to,
-                                            void* value) {
-  from.local = std::exchange(self.roots.head.local, std::exchange(to.local, nullptr));
+[[gnu::always_inline]] inline void exchange(Thread& self, hd_fiber& from, hd_fiber& to) {
+  sched::Worker& worker = self.running_worker();
+  from.ambient = worker.carrier->ambient.save();
+  worker.carrier->ambient.restore(to.ambient);
   from.backing->stack = std::exchange(self.stack, std::exchange(to.backing->stack, {}));
   from.backing->stack_limit = std::exchange(self.stack_limit, to.backing->stack_limit);
   to.state = State::kRunning;
   self.roots.fiber = &to;
-  self.roots.message = value;
-  gc::retrace(&from);
-  sched::publish_stack_limit(self.running_worker(), self);
+  sched::publish_stack_limit(worker, self);
+  // The barrier also has the next collection trace `from` again, and with it the stack it now has.
+  hd_store_inline(&from, &from.local,
+                  std::exchange(self.roots.head.local, std::exchange(to.local, nullptr)));
 }
 
-// Returns the value that was passed.
-[[gnu::always_inline]] inline void* arrive(Thread& self, void* message,
-                                           const context::AmbientState& ambient) {
-  sched::Worker& worker = self.running_worker();
-  if constexpr (context::backend::kSwitchChangesOsThread) sched::follow_os_thread(worker);
-  worker.carrier->ambient.restore(ambient);
-  if (auto* ended = static_cast<hd_fiber*>(message)) free_stack(*ended->backing);
-  return std::exchange(self.roots.message, nullptr);
+[[gnu::always_inline]] inline void arrive(const Thread& self, hd_fiber& fiber) {
+  if constexpr (context::backend::kSwitchChangesOsThread) {
+    sched::follow_os_thread(self.running_worker());
+  }
+  if (fiber.vacated != nullptr) [[unlikely]]
+    free_stack(*std::exchange(fiber.vacated, nullptr));
 }
 
 [[noreturn]] void fiber_main(void* argument) noexcept {
-  void* message = context::Context::entered(argument);
+  void* value = context::Context::entered(argument);
   Thread& self = *sched::running_thread();
   auto& fiber = *static_cast<hd_fiber*>(self.roots.fiber);
-  void* result = fiber.entry(arrive(self, message, {}));
+  arrive(self, fiber);
+  void* result = fiber.entry(value);
 
   hd_fiber* successor = std::exchange(fiber.successor, nullptr);
   if (successor == nullptr || successor->state != State::kSuspended) successor = fiber.root;
   fiber.state = State::kEnded;
-  exchange(self, fiber, *successor, result);
+  exchange(self, fiber, *successor);
   fiber.local = nullptr;
-  fiber.backing->context.exit(successor->backing->context, &fiber);
+  successor->vacated = fiber.backing;
+  fiber.backing->context.exit(successor->backing->context, result);
 }
 
 bool give_stack(Thread& self, hd_fiber& fiber, context::StackClass size_class) {
@@ -121,22 +123,9 @@ bool give_stack(Thread& self, hd_fiber& fiber, context::StackClass size_class) {
   return true;
 }
 
-hd_status check_target(const Thread& self, const hd_fiber& fiber) {
-  if (fiber.thread != self.handle()) return HD_INVALID;
-  return fiber.state == State::kEnded ? HD_STALE : HD_OK;
-}
-
-// One copy, so that the two sides of a switch return along the same path.
-[[gnu::noinline]] hd_status transfer(Thread& self, hd_fiber& to, void* value, void** received) {
-  auto& from = *static_cast<hd_fiber*>(self.roots.fiber);
-  if (&from != &to) {
-    const context::AmbientState ambient = self.running_worker().carrier->ambient.save();
-    from.state = State::kSuspended;
-    exchange(self, from, to, value);
-    value = arrive(self, from.backing->context.switch_to(to.backing->context, nullptr), ambient);
-  }
-  if (received != nullptr) *received = value;
-  return HD_OK;
+// Only the fibers of one thread share a root.
+bool belongs_to(const Thread& self, const hd_fiber& fiber) {
+  return fiber.root == self.roots.root_fiber;
 }
 
 void set_successor(hd_fiber& fiber, hd_fiber* successor) {
@@ -168,30 +157,42 @@ hd_fiber* hd_fiber_create(const hd_fiber_options* given, hd_entry entry) {
 
 hd_fiber* hd_fiber_current() { return current(sched::green_thread(__func__)); }
 
-hd_status hd_fiber_transfer(hd_fiber* fiber, void* value, void** received) {
+// The one copy of the switch, so that its two sides return along the same path.
+[[gnu::noinline]] hd_status hd_fiber_transfer(hd_fiber* fiber, void* value, void** received) {
   Thread& self = sched::green_thread(__func__);
-  if (const hd_status refusal = check_target(self, *fiber); refusal != HD_OK) return refusal;
-  return transfer(self, *fiber, value, received);
+  if (!belongs_to(self, *fiber)) [[unlikely]]
+    return HD_INVALID;
+  if (fiber->state == State::kSuspended) [[likely]] {
+    auto& from = *static_cast<hd_fiber*>(self.roots.fiber);
+    from.state = State::kSuspended;
+    exchange(self, from, *fiber);
+    value = from.backing->context.switch_to(fiber->backing->context, value);
+    arrive(self, from);
+  } else if (fiber->state == State::kEnded) {
+    return HD_STALE;
+  }
+  if (received != nullptr) *received = value;
+  return HD_OK;
 }
 
 hd_status hd_fiber_resume(hd_fiber* fiber, void* value, void** received) {
-  Thread& self = sched::green_thread(__func__);
-  if (const hd_status refusal = check_target(self, *fiber); refusal != HD_OK) return refusal;
-  if (fiber != self.roots.fiber) set_successor(*fiber, static_cast<hd_fiber*>(self.roots.fiber));
-  return transfer(self, *fiber, value, received);
+  const Thread& self = sched::green_thread(__func__);
+  if (belongs_to(self, *fiber) && fiber->state == State::kSuspended) {
+    set_successor(*fiber, static_cast<hd_fiber*>(self.roots.fiber));
+  }
+  return hd_fiber_transfer(fiber, value, received);
 }
 
 hd_status hd_fiber_yield(void* value, void** received) {
-  Thread& self = sched::green_thread(__func__);
-  auto* fiber = static_cast<hd_fiber*>(self.roots.fiber);
+  auto* fiber = static_cast<hd_fiber*>(sched::green_thread(__func__).roots.fiber);
   if (fiber == nullptr || fiber->successor == nullptr) return HD_INVALID;
   if (fiber->successor->state == State::kEnded) return HD_STALE;
-  return transfer(self, *std::exchange(fiber->successor, nullptr), value, received);
+  return hd_fiber_transfer(std::exchange(fiber->successor, nullptr), value, received);
 }
 
 hd_status hd_fiber_set_successor(hd_fiber* successor) {
   Thread& self = sched::green_thread(__func__);
-  if (successor != nullptr && successor->thread != self.handle()) return HD_INVALID;
+  if (successor != nullptr && !belongs_to(self, *successor)) return HD_INVALID;
   if (auto* fiber = static_cast<hd_fiber*>(self.roots.fiber)) set_successor(*fiber, successor);
   return HD_OK;
 }

@@ -3,8 +3,12 @@
 // A thread's record always describes the stack that is running, so the scheduler knows nothing of
 // fibers. A switch moves that description into the fiber being left, and fetches the other's. The
 // collector scans a suspended fiber's stack when it reaches the fiber.
+//
+// The fiber that leaves does all of the work. It has every pointer at hand, where the one that
+// arrives would first wait for its registers, and then for each link from them.
 #pragma once
 
+#include "context/ambient_state.h"
 #include "context/context.h"
 #include "heddle/fiber.h"
 #include "heddle/thread.h"
@@ -24,7 +28,9 @@ struct hd_fiber {
   void* local;  // While it is not running.
   hd_fiber* successor;
   hd_fiber* root;  // Of its thread; the fiber itself for a root.
+  Backing* vacated;  // Of the fiber that has just ended into this one, which frees its stack.
   hd_entry entry;
   hd_thread thread;
+  heddle::context::AmbientState ambient;  // While it is not running.
   State state;
 };

@@ -1,6 +1,5 @@
 // The write barrier's public forms. Each does the store, then remembers the card; with no safepoint
 // in between, no collection can see the one without the other.
-#include "gc/collector.h"
 #include "gc/worker_heap.h"
 #include "heddle/gc.h"
 #include "platform/sanitizers.h"
@@ -59,8 +58,6 @@ void move_words(void** to, void* const* from, size_t count) {
 }
 
 }  // namespace
-
-void retrace(void* object) { remember(object, "retrace"); }
 
 }  // namespace heddle::gc
 

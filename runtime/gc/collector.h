@@ -22,8 +22,4 @@ void after_fork_in_child();
 // `data` is not traced. Not a safepoint. False if memory ran out.
 bool on_reclaim(void* object, void (*release)(void* data), void* data);
 
-// Makes the next collection trace `object` again even if it is old, for an object whose callback
-// reports memory outside it that has changed. Cheap enough for every fiber switch. Not a safepoint.
-void retrace(void* object);
-
 }  // namespace heddle::gc

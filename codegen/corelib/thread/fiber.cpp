@@ -109,27 +109,6 @@ Value backtrace_of(Fiber* fiber, Args slice, FrameForm form) {
   return stack_backtrace(capture, slice, form);
 }
 
-using Planner = Switch (*)(Value self, Args args);
-
-// The methods that switch share this one entry. The CPU expects the fiber that it arrives in to
-// return along the path by which the other one left, and each frame that differs is a stall.
-Value switch_entry(Value self, Args args, Proc*, const Method* method) {
-  return perform(reinterpret_cast<Planner>(const_cast<void*>(method->function))(self, args));
-}
-
-void define_switches() {
-  using binding::Placement;
-  const auto define = [](const char* name, Placement placement, Planner planner) {
-    binding::add_native(cFiber, name, placement, switch_entry, reinterpret_cast<void*>(planner),
-                        -1);
-  };
-  define("resume", Placement::kPublic,
-         [](Value self, Args args) { return plan_resume(cast<Fiber>(self), args); });
-  define("transfer", Placement::kPublic,
-         [](Value self, Args args) { return plan_transfer(cast<Fiber>(self), args); });
-  define("yield", Placement::kSingleton, [](Value, Args args) { return plan_yield(args); });
-}
-
 // There is no scheduler interface, so there is never a scheduler.
 void define_scheduler_queries() {
   def_singleton(cFiber, {"scheduler", "current_scheduler"}, [](Value) { return kNil; });
@@ -165,7 +144,7 @@ void define_fiber() {
   def_singleton(cFiber, "blocking", run_as_blocking);
   def_singleton(cFiber, "blocking?",
                 [](Value) { return current_fiber()->is_blocking ? fixnum(1) : kFalse; });
-  define_switches();
+  define_fiber_switches();
   define_scheduler_queries();
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "corelib/array/array.h"
+#include "corelib/object/define.h"
 #include "corelib/object/error.h"
 
 namespace rb {
@@ -25,6 +26,7 @@ Value pack(Args args) {
   unwind(payload);
 }
 
+// Called by the fiber that leaves, with no safepoint before the switch.
 void mark_running(Thread* thread, Fiber* fiber) {
   fiber->status = FiberStatus::kResumed;
   fiber->is_yielding = false;
@@ -49,7 +51,6 @@ Fiber* innermost_resumed(Fiber* fiber) {
 // Apart from its entry, so that its frame lies in the cleared area.
 [[gnu::noinline]] void* run_fiber() {
   Fiber* fiber = as<Fiber>(fiber_state()->fiber);
-  mark_running(fiber->thread, fiber);
   const Outcome outcome = protect([fiber] {
     Proc* body = std::exchange(fiber->body, nullptr);
     return call_proc(body, SavedArgs::restore(std::exchange(fiber->arguments, nullptr)));
@@ -58,6 +59,7 @@ Fiber* innermost_resumed(Fiber* fiber) {
   Fiber* next = std::exchange(fiber->resumer, nullptr);
   if (next == nullptr) next = innermost_resumed(fiber->thread->root_fiber);
   hd_fiber_set_successor(next->stack);
+  mark_running(fiber->thread, next);
   if (!outcome.unwound) return outcome.value.as_heap();
   if (outcome.value != fiber) store(next, next->thrown, outcome.value);
   return nullptr;
@@ -86,7 +88,7 @@ void* enter_fiber(void*) {
 }
 
 // The value to pass to `target`, which can be switched to after this.
-Value prepare(Fiber* target, Fiber* current, Args args) {
+[[gnu::always_inline]] inline Value prepare(Fiber* target, Fiber* current, Args args) {
   if (target->thread != current->thread) [[unlikely]] {
     raise(eFiberError, target->thread ? "fiber called across threads" : "uninitialized fiber");
   }
@@ -96,9 +98,8 @@ Value prepare(Fiber* target, Fiber* current, Args args) {
   return kNil;
 }
 
-void check_resumable(const Fiber* fiber, const Fiber* current) {
-  if (fiber->is_yielding) [[likely]]
-    return;
+// For a fiber that is not suspended in Fiber.yield.
+[[gnu::noinline]] void check_resumable(const Fiber* fiber, const Fiber* current) {
   const char* kind = nullptr;
   if (fiber->status == FiberStatus::kTerminated) {
     kind = "a terminated fiber";
@@ -119,6 +120,63 @@ void link_to_resumer(Fiber* fiber, Fiber* current) {
   store(current, current->resumed, fiber);
 }
 
+// A switch for which the checks and the bookkeeping are done. It must be performed at once.
+struct Switch {
+  Fiber* target;
+  Value value;
+};
+
+[[gnu::always_inline]] inline Switch plan_resume(Fiber* current, Fiber* fiber, Args args) {
+  if (!fiber->is_yielding) [[unlikely]]
+    check_resumable(fiber, current);
+  const Value value = prepare(fiber, current, args);
+  link_to_resumer(fiber, current);
+  return {fiber, value};
+}
+
+Switch plan_yield(Fiber* current, Args args) {
+  if (current->resumer == nullptr) raise(eFiberError, "attempt to yield on a not resumed fiber");
+  const Value value = pack(args);
+  current->is_yielding = true;
+  return {std::exchange(current->resumer, nullptr), value};
+}
+
+Switch plan_transfer(Fiber* current, Fiber* fiber, Args args) {
+  if (fiber->resumed != nullptr) raise(eFiberError, "attempt to transfer to a resuming fiber");
+  if (fiber->is_yielding) raise(eFiberError, "attempt to transfer to a yielding fiber");
+  const Value value = prepare(fiber, current, args);
+  if (fiber->status == FiberStatus::kTerminated) raise(eFiberError, "dead fiber called");
+  return {fiber, value};
+}
+
+// Returns what `current` is next given, or unwinds with what it is next thrown.
+[[gnu::always_inline]] inline Value perform(Fiber* current, Switch planned) {
+  if (planned.target == current) return planned.value;
+  current->status = FiberStatus::kSuspended;
+  mark_running(current->thread, planned.target);
+  void* received = nullptr;
+  // It cannot fail: the target is this thread's, has a stack, and has not ended.
+  hd_fiber_transfer(planned.target->stack, planned.value.as_heap(), &received);
+  if (!current->thrown.is_nil()) [[unlikely]]
+    throw_here(std::exchange(current->thrown, kNil));
+  return static_cast<HeapObject*>(received);
+}
+
+enum class Move : uint8_t { kResume, kYield, kTransfer };
+
+[[gnu::always_inline]] inline Value switch_fibers(Move move, Value receiver, Args args) {
+  Fiber* current = current_fiber();
+  return perform(current, move == Move::kYield    ? plan_yield(current, args)
+                          : move == Move::kResume ? plan_resume(current, cast<Fiber>(receiver), args)
+                                                  : plan_transfer(current, cast<Fiber>(receiver), args));
+}
+
+// The methods that switch share this one entry. The CPU expects the fiber that it arrives in to
+// return along the path by which the other one left, and each frame that differs is a stall.
+Value switch_entry(Value self, Args args, Proc*, const Method* method) {
+  return switch_fibers(*static_cast<const Move*>(method->function), self, args);
+}
+
 // A fiber that is inside `resume` gets the payload by way of the fibers that it resumed.
 Value throw_into(Fiber* fiber, Value payload) {
   Fiber* current = current_fiber();
@@ -131,7 +189,7 @@ Value throw_into(Fiber* fiber, Value payload) {
   if (target == current) throw_here(payload);
   store(target, target->thrown, payload);
   if (target->is_yielding) link_to_resumer(target, current);
-  return perform({target, kNil});
+  return perform(current, {target, kNil});
 }
 
 }  // namespace
@@ -159,46 +217,23 @@ Fiber* new_fiber(Proc* body) {
   return fiber;
 }
 
-Switch plan_resume(Fiber* fiber, Args args) {
-  Fiber* current = current_fiber();
-  check_resumable(fiber, current);
-  const Value value = prepare(fiber, current, args);
-  link_to_resumer(fiber, current);
-  return {fiber, value};
+Value fiber_resume(Fiber* fiber, Args args) { return switch_fibers(Move::kResume, fiber, args); }
+
+Value fiber_yield(Args args) { return switch_fibers(Move::kYield, kNil, args); }
+
+void define_fiber_switches() {
+  using binding::Placement;
+  static constexpr struct {
+    const char* name;
+    Placement placement;
+    Move move;
+  } kMethods[] = {{"resume", Placement::kPublic, Move::kResume},
+                  {"transfer", Placement::kPublic, Move::kTransfer},
+                  {"yield", Placement::kSingleton, Move::kYield}};
+  for (const auto& method : kMethods) {
+    binding::add_native(cFiber, method.name, method.placement, switch_entry, &method.move, -1);
+  }
 }
-
-Switch plan_yield(Args args) {
-  Fiber* current = current_fiber();
-  if (current->resumer == nullptr) raise(eFiberError, "attempt to yield on a not resumed fiber");
-  const Value value = pack(args);
-  current->is_yielding = true;
-  return {std::exchange(current->resumer, nullptr), value};
-}
-
-Switch plan_transfer(Fiber* fiber, Args args) {
-  if (fiber->resumed != nullptr) raise(eFiberError, "attempt to transfer to a resuming fiber");
-  if (fiber->is_yielding) raise(eFiberError, "attempt to transfer to a yielding fiber");
-  const Value value = prepare(fiber, current_fiber(), args);
-  if (fiber->status == FiberStatus::kTerminated) raise(eFiberError, "dead fiber called");
-  return {fiber, value};
-}
-
-Value perform(Switch planned) {
-  Fiber* current = current_fiber();
-  if (planned.target == current) return planned.value;
-  current->status = FiberStatus::kSuspended;
-  void* received = nullptr;
-  // It cannot fail: the target is this thread's, has a stack, and has not ended.
-  hd_fiber_transfer(planned.target->stack, planned.value.as_heap(), &received);
-  mark_running(current->thread, current);
-  if (!current->thrown.is_nil()) [[unlikely]]
-    throw_here(std::exchange(current->thrown, kNil));
-  return static_cast<HeapObject*>(received);
-}
-
-Value fiber_resume(Fiber* fiber, Args args) { return perform(plan_resume(fiber, args)); }
-
-Value fiber_yield(Args args) { return perform(plan_yield(args)); }
 
 Value fiber_raise(Fiber* fiber, Value exception) { return throw_into(fiber, exception); }
 

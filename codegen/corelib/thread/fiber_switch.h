@@ -39,16 +39,8 @@ inline Value current_fiber_storage() {
 // Gives a new fiber its body, its storage and the calling thread.
 void initialize_fiber(Fiber* fiber, Proc* body, Value storage);
 
-// A switch for which the checks and the bookkeeping are done. It must be performed at once.
-struct Switch {
-  Fiber* target;
-  Value value;
-};
-Switch plan_resume(Fiber* fiber, Args args);
-Switch plan_yield(Args args);
-Switch plan_transfer(Fiber* fiber, Args args);
-// Returns what the calling fiber is next given, or unwinds with what it is next thrown.
-Value perform(Switch planned);
+// Fiber#resume, Fiber#transfer and Fiber.yield.
+void define_fiber_switches();
 
 Value fiber_raise(Fiber* fiber, Value exception);
 void fiber_kill(Fiber* fiber);

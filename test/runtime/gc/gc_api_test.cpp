@@ -395,7 +395,7 @@ TEST_CASE("a reclaim callback has run when the collection returns", "[gc]") {
   });
 }
 
-TEST_CASE("retrace makes a minor collection look at an old object's outside memory", "[gc]") {
+TEST_CASE("a barrier makes a minor collection look at an old object's outside memory", "[gc]") {
   static hd_type owner_type = {.layout = HD_LAYOUT_CALLBACK,
                                .trace = [](hd_tracer* tracer, void* object, size_t /*size*/) {
                                  if (void* outside = *static_cast<void**>(object)) {
@@ -410,7 +410,7 @@ TEST_CASE("retrace makes a minor collection look at an old object's outside memo
     *owner = outside.get();
     hd_gc_collect(HD_COLLECT_MINOR);
     elsewhere([&] { *outside = watch(make_node(0)); });
-    gc::retrace(owner);
+    hd_store(owner, owner, outside.get());
     hd_gc_collect(HD_COLLECT_MINOR);
     CHECK(watch.alive());
     hd_keep_alive(owner);
