@@ -166,15 +166,10 @@ enum class Move : uint8_t { kResume, kYield, kTransfer };
 
 [[gnu::always_inline]] inline Value switch_fibers(Move move, Value receiver, Args args) {
   Fiber* current = current_fiber();
-  return perform(current, move == Move::kYield    ? plan_yield(current, args)
-                          : move == Move::kResume ? plan_resume(current, cast<Fiber>(receiver), args)
-                                                  : plan_transfer(current, cast<Fiber>(receiver), args));
-}
-
-// The methods that switch share this one entry. The CPU expects the fiber that it arrives in to
-// return along the path by which the other one left, and each frame that differs is a stall.
-Value switch_entry(Value self, Args args, Proc*, const Method* method) {
-  return switch_fibers(*static_cast<const Move*>(method->function), self, args);
+  return perform(current, move == Move::kYield ? plan_yield(current, args)
+                          : move == Move::kResume
+                              ? plan_resume(current, cast<Fiber>(receiver), args)
+                              : plan_transfer(current, cast<Fiber>(receiver), args));
 }
 
 // A fiber that is inside `resume` gets the payload by way of the fibers that it resumed.
@@ -193,6 +188,45 @@ Value throw_into(Fiber* fiber, Value payload) {
 }
 
 }  // namespace
+
+// The methods that switch share one entry, rb_switch_entry. The CPU expects the fiber that it
+// arrives in to return along the path by which the other one left, and each frame that differs is a
+// stall. The last return, into the program, always differs. So on x86-64 it is a jump, which the
+// CPU predicts from the branches before it.
+extern "C" [[gnu::used, gnu::visibility("hidden")]] Value rb_switch(Value self, Args args, Proc*,
+                                                                    const Method* method) {
+  return switch_fibers(*static_cast<const Move*>(method->function), self, args);
+}
+
+#if defined(__x86_64__)
+extern "C" [[gnu::visibility("hidden")]] Value rb_switch_entry(Value, Args, Proc*, const Method*);
+asm(R"(
+        .pushsection .text
+        .globl rb_switch_entry
+        .hidden rb_switch_entry
+        .type rb_switch_entry, @function
+        .p2align 4
+rb_switch_entry:
+        .cfi_startproc
+        pushq %rbp
+        .cfi_def_cfa_offset 16
+        .cfi_offset %rbp, -16
+        movq %rsp, %rbp
+        call rb_switch
+        popq %rbp
+        .cfi_def_cfa_offset 8
+        .cfi_restore %rbp
+        popq %rcx
+        .cfi_def_cfa_offset 0
+        .cfi_register %rip, %rcx
+        jmp *%rcx
+        .cfi_endproc
+        .size rb_switch_entry, . - rb_switch_entry
+        .popsection
+)");
+#else
+constexpr MethodEntry rb_switch_entry = rb_switch;
+#endif
 
 Fiber* make_root_fiber(Thread* thread) {
   Fiber* root = allocate<Fiber>(cFiber);
@@ -231,7 +265,7 @@ void define_fiber_switches() {
                   {"transfer", Placement::kPublic, Move::kTransfer},
                   {"yield", Placement::kSingleton, Move::kYield}};
   for (const auto& method : kMethods) {
-    binding::add_native(cFiber, method.name, method.placement, switch_entry, &method.move, -1);
+    binding::add_native(cFiber, method.name, method.placement, rb_switch_entry, &method.move, -1);
   }
 }
 
