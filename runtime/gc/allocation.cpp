@@ -1,8 +1,10 @@
 // The slow path of allocation: it polls, collects when that is due, and handles running out.
+#include "gc/allocation_limit.h"
 #include "gc/collection.h"
 #include "gc/pacer.h"
 #include "gc/worker_heap.h"
 #include "heddle/safepoint.h"
+#include "sched/current.h"
 #include "sched/settings.h"
 
 namespace heddle::gc {
@@ -38,9 +40,17 @@ void assign_row(hd_type& type) {
 
 void* try_allocate(const hd_type& type, size_t size) {
   WorkerHeap& heap = WorkerHeap::current("hd_alloc");
-  if (size > kMaxSlotSize) return heap.allocate_large(type, size);
-  // Under stress every allocation has to come here, to be counted.
-  return heap.allocate_small(type, size_class_of(std::max<size_t>(size, 1)), pacer::stress() != 0);
+  sched::Thread& self = *sched::running_thread();
+  const bool metered = self.has(sched::Thread::kMetered);
+  // Under stress or near a limit every allocation has to come here, to be counted.
+  const bool single_slot =
+      pacer::stress() != 0 || (metered && allocation_limit::is_near(self, heap));
+  void* object =
+      size > kMaxSlotSize
+          ? heap.allocate_large(type, size)
+          : heap.allocate_small(type, size_class_of(std::max<size_t>(size, 1)), single_slot);
+  if (metered) allocation_limit::settle(self);
+  return object;
 }
 
 // The hook may unwind, so no caller holds anything with a destructor.
@@ -102,10 +112,11 @@ uint64_t hd_gc_set_stress(uint64_t allocations) {
 
 void hd_gc_add_external(int64_t bytes) {
   pacer::add_external(bytes);
-  hd_thread_head* thread = nullptr;
-  HD_TLS_LOAD(thread, thread);
+  sched::Thread* self = sched::running_thread();
+  if (bytes <= 0 || self == nullptr) return;
+  if (self->has(sched::Thread::kMetered)) allocation_limit::settle(*self, bytes);
   // This is no safepoint, and the rest of a run could hold a thousand more such objects.
-  if (bytes > 0 && thread != nullptr && (pacer::collection_due() || !pacer::within_limit(0))) {
+  if (pacer::collection_due() || !pacer::within_limit(0)) {
     WorkerHeap::current("hd_gc_add_external").retire_runs();
   }
 }

@@ -10,9 +10,8 @@ namespace heddle::gc {
 namespace {
 
 // A cursor's first run after a pause is short, so that a type that is seldom allocated costs
-// little zeroing. The later ones still fit in the first-level cache.
+// little zeroing.
 constexpr size_t kFirstRunBytes = 1 * kKiB;
-constexpr size_t kRunBytes = 16 * kKiB;
 
 // Both keep workers off shared cache lines.
 constexpr size_t kSpareBlocks = 8;
@@ -169,6 +168,7 @@ Block* WorkerHeap::take_block(const hd_type& type, size_t size_class) {
 }
 
 void WorkerHeap::count_allocation(size_t bytes) {
+  handed_out_bytes_ += bytes;
   unreported_bytes_ += static_cast<int64_t>(bytes);
   if (unreported_bytes_ >= kReportingInterval) {
     pacer::add_allocated(std::exchange(unreported_bytes_, 0));
@@ -184,13 +184,26 @@ void WorkerHeap::trim_allocator_after_peak() {
   platform::trim_allocator();
 }
 
-void WorkerHeap::retire_runs() {
+size_t WorkerHeap::bytes_in_runs() const {
+  size_t bytes = 0;
+  for (const hd_cursor* cursor : open_cursors_) bytes += cursor->limit - cursor->next;
+  return bytes;
+}
+
+// A run's first slot is taken at once, so the limit stays above the start of its block.
+void WorkerHeap::cut_runs_short() {
   for (hd_cursor* cursor : open_cursors_) {
     const size_t unused = cursor->limit - cursor->next;
     if (unused != 0) std::memset(&state_at(cursor->next), kFree, unused / HD_GRANULE);
     unreported_bytes_ -= static_cast<int64_t>(unused);
-    *cursor = {};
+    handed_out_bytes_ -= unused;
+    cursor->limit = cursor->next;
   }
+}
+
+void WorkerHeap::retire_runs() {
+  cut_runs_short();
+  for (hd_cursor* cursor : open_cursors_) *cursor = {};
   open_cursors_.clear();
 }
 

@@ -17,6 +17,9 @@ namespace heddle::gc {
 // Nothing here is a safepoint, and no reference to a WorkerHeap may be kept across one.
 class WorkerHeap {
  public:
+  // The longest run but for a single slot. It still fits in the first-level cache.
+  static constexpr size_t kRunBytes = 16 * kKiB;
+
   // That of the worker that runs the caller. On a host thread, a fatal error that names `caller`.
   static WorkerHeap& current(const char* caller) {
     sched::Mutator& mutator = sched::current_mutator(caller);
@@ -40,6 +43,11 @@ class WorkerHeap {
 
   // Empties every cursor, which sends the next allocation of each kind to the slow path.
   void retire_runs();
+  // Likewise, but each cursor keeps its place in its block.
+  void cut_runs_short();
+  size_t bytes_in_runs() const;
+  // The bytes of all the objects that were ever allocated here.
+  uint64_t odometer() const { return handed_out_bytes_ - bytes_in_runs(); }
 
   // Hands over all that this worker has done since the last collection.
   void surrender(Nursery& nursery, Vector<uintptr_t>& cards);
@@ -61,6 +69,7 @@ class WorkerHeap {
   Nursery nursery_;
   CardLog cards_;
   int64_t unreported_bytes_ = 0;
+  uint64_t handed_out_bytes_ = 0;
   size_t discarded_at_last_trim_ = large_objects::bytes_discarded();
 };
 

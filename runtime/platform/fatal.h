@@ -1,4 +1,4 @@
-// Errors that the runtime cannot return from.
+// Errors that the runtime has nobody to return to.
 #pragma once
 
 namespace heddle::platform {
@@ -8,6 +8,9 @@ void set_fatal_hook(FatalHook hook);
 
 // Hands the message to the host's hook, or prints it, and aborts. Safe in a signal handler.
 [[noreturn, gnu::cold, gnu::format(printf, 1, 2)]] void fatal(const char* format, ...);
+
+// Prints one line to the standard error, and goes on. Safe in a signal handler.
+[[gnu::cold, gnu::format(printf, 1, 2)]] void warn(const char* format, ...);
 
 }  // namespace heddle::platform
 

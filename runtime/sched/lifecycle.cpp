@@ -157,6 +157,11 @@ void withdraw(Thread& thread) {
   if (thread.inside_wait && thread.reason.kind == WaitReason::Kind::kMutex) {
     abandon_mutex_wait(thread);
   }
+  if (thread.inside_wait && thread.reason.kind == WaitReason::Kind::kSeveral) {
+    for (Waiter& waiter : static_cast<const SeveralObjects*>(thread.reason.object)->waiters) {
+      if (waiter.list != nullptr) waiter.list->remove(waiter);
+    }
+  }
   thread.wait_state.store(WaitState{thread.wait_state.load()}.serial());
   thread.inside_wait = false;
   thread.in_foreign_call.store(false);

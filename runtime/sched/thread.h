@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <span>
 #include <utility>
 
 #include "context/context.h"
@@ -30,6 +31,7 @@ struct SeveralObjects {
   const void* const* first;
   size_t count;
   size_t stride = sizeof(void*);  // In bytes, so that the pointers can be fields of larger records.
+  std::span<ExtraWaiter> waiters{};  // Those that `withdraw` has to take out of their lists.
 
   const void* operator[](size_t index) const {
     return *reinterpret_cast<const void* const*>(reinterpret_cast<const char*>(first) +
@@ -83,6 +85,26 @@ struct DeadlockNotes {
   bool suspects_cycle = false;
 };
 
+// What a thread that runs an alarm's callback is to do. See sync/alarm.cpp. Under Thread::lock.
+struct AlarmPlan {
+  void (*callback)(void* data, uint64_t expirations) = nullptr;  // Null if no call is to come.
+  hd_time deadline = 0;
+  int64_t period = 0;
+  Timers* timers = nullptr;  // Where its first wait's timer is, until it starts.
+  bool firing = false;
+};
+
+// See gc/allocation_limit.h. Only the thread itself touches it.
+struct AllocationBudget {
+  uint64_t remaining = 0;
+  uint64_t grace = 0;
+  uint64_t charged = 0;
+  uint64_t overruns = 0;
+  uint64_t reading = 0;  // Of its worker's odometer, when it was last charged.
+  hd_interrupts reasons = 0;
+  bool awaits_handler = false;  // It has not taken the last overrun's interrupt yet.
+};
+
 // The parts that few threads need. Created under Thread::lock.
 struct ThreadExtras {
   DeadlockNotes deadlock;
@@ -90,6 +112,8 @@ struct ThreadExtras {
   Timer alarm;
   Timers* alarm_timers = nullptr;  // Where the alarm was last set.
   hd_interrupts alarm_reasons = 0;
+  AlarmPlan alarm_plan;
+  AllocationBudget allocation;
   platform::Event host_wakeup;  // What a host thread sleeps on.
 };
 
@@ -97,6 +121,7 @@ struct alignas(64) Thread {
   // Bits of `flags`, beside the public HD_THREAD_* ones.
   static constexpr uint16_t kHost = 1 << 8;         // Stands for a host thread, and has no stack.
   static constexpr uint16_t kEndsProcess = 1 << 9;  // The main thread of a forked child.
+  static constexpr uint16_t kMetered = 1 << 15;     // It has an allocation limit.
   enum class Life : uint8_t { kFree, kLive, kEnded, kNeverRan };
 
   // The collector's roots, beside the stack.
@@ -198,6 +223,11 @@ void release_held_locks(Thread& owner);
 void abandon_mutex_wait(Thread& waiter);
 // The owner of a mutex a moment ago, or null.
 Thread* mutex_owner(const void* mutex);
+
+// Implemented by the collector, for a running thread that is kMetered: it has got a worker, or is
+// about to leave one.
+void start_metering(Thread& self);
+void stop_metering(Thread& self);
 
 // The one thread that can end a wait, if there is such a thread. The wait's object must stay in
 // place meanwhile, as it does in a pause and for the waiter itself.

@@ -55,13 +55,19 @@ inline bool end_wait(Thread& thread, hd_status status, ThreadList& woken) {
 }
 
 // Under the list's lock: ends the wait of the longest waiter that can still be woken, and returns
-// that thread, or null. It stays put until it is made ready, so its message can be exchanged.
-inline Thread* wake_first(WaitList& list, hd_status status, ThreadList& woken) {
+// it, or null. Its thread stays put until it is made ready, so its message can be exchanged.
+inline Waiter* wake_first_waiter(WaitList& list, hd_status status, ThreadList& woken) {
   while (Waiter* waiter = list.front()) {
     list.remove(*waiter);
-    if (end_wait(*waiter->thread, status, woken)) return waiter->thread;
+    if (end_wait(*waiter->thread, status, woken)) return waiter;
+    waiter->mark_passed_over();
   }
   return nullptr;
+}
+
+inline Thread* wake_first(WaitList& list, hd_status status, ThreadList& woken) {
+  const Waiter* waiter = wake_first_waiter(list, status, woken);
+  return waiter != nullptr ? waiter->thread : nullptr;
 }
 
 inline void wake_all(WaitList& list, hd_status status, ThreadList& woken) {

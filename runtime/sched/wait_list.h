@@ -15,6 +15,15 @@ struct Waiter {
   WaitList* list = nullptr;  // Null while it is in none.
   Waiter* next = nullptr;
   Waiter* previous = nullptr;
+
+  // Whether a waker took it from its list, only to find that the wait was over.
+  bool was_passed_over() const { return next == nullptr; }
+  void mark_passed_over() { next = nullptr; }
+};
+
+// One of those more, with a message of its own.
+struct ExtraWaiter : Waiter {
+  void* message;
 };
 
 class WaitList {

@@ -72,6 +72,7 @@ struct alignas(128) Worker {
 
   hd_time spent_turn_due = 0;
   uint32_t random_state = 0;
+  uint32_t selections = 0;     // Counts the random draws of hd_select.
   uint32_t handoffs_seen = 0;  // Of the other workers, at the end of the last search.
   hd_time nap = 0;
   hd_time stole_at = 0;   // 0 unless it is running the threads of its last theft.

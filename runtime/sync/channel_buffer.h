@@ -26,6 +26,7 @@ class ChannelBuffer {
   size_t length() const { return length_; }
   bool full() const { return length_ == storage_.size; }
   size_t grown_size() const { return storage_.size == 0 ? 8 : 2 * storage_.size; }
+  void* front() const { return storage_.slots[head_]; }
 
   void push_back(void* value) { put((head_ + length_++) & (storage_.size - 1), value); }
 

@@ -15,11 +15,14 @@
 #ifndef HEDDLE_HEDDLE_H
 #define HEDDLE_HEDDLE_H
 
+#include "heddle/alarm.h"
 #include "heddle/base.h"
 #include "heddle/diag.h"
 #include "heddle/fiber.h"
 #include "heddle/gc.h"
 #include "heddle/io.h"
+#include "heddle/limits.h"
+#include "heddle/primitives.h"
 #include "heddle/runtime.h"
 #include "heddle/safepoint.h"
 #include "heddle/sync.h"

@@ -36,6 +36,10 @@ typedef struct hd_options {
   bool (*on_out_of_memory)(size_t size);
   /// Called in place of printing a fatal error. The process aborts if it returns.
   void (*on_fatal_error)(const char* message);
+  uint64_t stack_headroom;  ///< In bytes: what every stack should keep free. See limits.h.
+  /// Called in place of printing a line when a stack has a new low under its declared headroom. It
+  /// runs inside a poll of that thread, with 32 KB of stack, and must neither block nor unwind.
+  void (*on_low_headroom)(hd_thread thread, size_t headroom);
 } hd_options;
 
 /// Values of hd_options.poller.
