@@ -193,17 +193,16 @@ Value throw_into(Fiber* fiber, Value payload) {
 // arrives in to return along the path by which the other one left, and each frame that differs is a
 // stall. The last return, into the program, always differs. So on x86-64 it is a jump, which the
 // CPU predicts from the branches before it.
-extern "C" [[gnu::used, gnu::visibility("hidden")]] Value rb_switch(Value self, Args args, Proc*,
-                                                                    const Method* method) {
+Value rb_switch(Value, Args, Proc*, const Method*) asm("rb_switch");
+[[gnu::used]] Value rb_switch(Value self, Args args, Proc*, const Method* method) {
   return switch_fibers(*static_cast<const Move*>(method->function), self, args);
 }
 
 #if defined(__x86_64__)
-extern "C" [[gnu::visibility("hidden")]] Value rb_switch_entry(Value, Args, Proc*, const Method*);
+Value rb_switch_entry(Value, Args, Proc*, const Method*) asm("rb_switch_entry");
 asm(R"(
         .pushsection .text
         .globl rb_switch_entry
-        .hidden rb_switch_entry
         .type rb_switch_entry, @function
         .p2align 4
 rb_switch_entry:
@@ -212,7 +211,7 @@ rb_switch_entry:
         .cfi_def_cfa_offset 16
         .cfi_offset %rbp, -16
         movq %rsp, %rbp
-        call rb_switch
+        call rb_switch@PLT
         popq %rbp
         .cfi_def_cfa_offset 8
         .cfi_restore %rbp
