@@ -38,6 +38,7 @@ void become_only_thread(Thread& self) {
   reset_foreign_calls(false);
   forget_monitor();
   forget_host_thread();
+  if (policy != nullptr) policy->reset_after_fork(self);
   self.add_flags(Thread::kEndsProcess);
 
   // All are withdrawn before any ends, so that ending one wakes none of the others. Their stacks

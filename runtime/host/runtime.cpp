@@ -34,6 +34,7 @@ void explain_fault(const void* address) {
 }
 
 void free_scheduler() {
+  policy = nullptr;
   destroy_workers();
   forget_changed_threads();
   free_thread_table();
@@ -72,7 +73,8 @@ hd_status start(const hd_options* options, Phase started) {
 // `deadline`.
 bool end_other_threads(hd_time deadline) {
   workers.closing.store(true);
-  const Thread* self = running_thread();
+  Thread* self = running_thread();
+  if (policy != nullptr) policy->begin_shutdown(self);
   const hd_interrupts mask = hd_interrupt_mask(HD_INTERRUPT_ALL);
   // A spawn that was under way as the door closed shows up in a later round.
   for (bool found = true; found;) {
@@ -113,6 +115,7 @@ void tear_down(bool wait_for_foreign_calls) {
   stop_host_threads();
   reset_foreign_calls(true);
   reset_event_source();
+  if (policy != nullptr) policy->stop();
   drop_remaining_threads();
   io::stop_signals();
   io::stop_descriptors();
@@ -186,6 +189,7 @@ const char* hd_status_text(hd_status status) {
     case HD_STALE: return "stale handle";
     case HD_INVALID: return "invalid call";
     case HD_SYSTEM_ERROR: return "system error";
+    case HD_RELEASED: return "released by force";
   }
   return "unknown status";
 }

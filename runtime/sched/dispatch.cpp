@@ -6,19 +6,22 @@
 #include "sched/lifecycle.h"
 
 namespace heddle::sched {
+
+constinit Policy* policy = nullptr;
+
 namespace {
 
 // Returns whether the thread went to the worker's run queue, which the caller must announce.
-bool push_local(Worker& worker, Thread& thread) {
+bool push_local(Worker& worker, Thread& thread, Arrival how = Arrival::kWoken) {
   if (!thread.has(kHasOwnQueue) && worker.queue.push(thread)) [[likely]]
     return true;
-  inject(thread);
+  inject(thread, how);
   return false;
 }
 
 [[gnu::noinline]] void requeue_preempted(Thread& thread) {
-  if (thread.has(HD_THREAD_PINNED)) {
-    inject(thread);
+  if (thread.has(kHasOwnQueue)) {
+    inject(thread, Arrival::kPreempted);
   } else {
     workers.spent.push(thread);
   }
@@ -29,7 +32,7 @@ bool push_local(Worker& worker, Thread& thread) {
     case Departure::kNone: break;
     case Departure::kWaits: worker.departed->parking.store(false, std::memory_order_release); break;
     // Neither adds to the number of ready threads, so there is nothing new to announce.
-    case Departure::kYields: push_local(worker, *worker.departed); break;
+    case Departure::kYields: push_local(worker, *worker.departed, Arrival::kYielded); break;
     case Departure::kPreempted: requeue_preempted(*worker.departed); break;
     case Departure::kEnded:
       worker.ended_context.discard(worker.ended_stack);
@@ -95,9 +98,11 @@ Thread* pick_pinned(Worker& worker) {
 
 }  // namespace
 
-void inject(Thread& thread) {
+void inject(Thread& thread, Arrival how) {
   if (thread.has(Thread::kHost)) {
     thread.extras->host_wakeup.notify();
+  } else if (thread.has(kUnderPolicy)) {
+    policy->make_ready(thread, how);
   } else if (thread.has(HD_THREAD_PINNED)) {
     Worker& home = home_of(thread);
     home.pinned.push(thread);
@@ -170,6 +175,7 @@ void run_threads(Carrier& carrier, Thread& thread) {
   // Only here, on a stack that nobody else is waiting for, is it safe to wait for another switch.
   for (platform::Backoff backoff; thread.parking.load(std::memory_order_acquire);) backoff.pause();
   install(*carrier.worker, thread);
+  if (policy != nullptr) keep_room_requested(*carrier.worker);
   // A foreign call that finds the runtime halted comes back with no worker.
   if (void* worker = carrier.context.switch_to(thread.context, carrier.worker)) arrive(worker);
   carrier.ambient.restore(ambient);

@@ -7,13 +7,14 @@
 
 #include "sched/current.h"
 #include "sched/idle.h"
+#include "sched/policy.h"
 #include "sched/roots.h"
 #include "sched/worker.h"
 
 namespace heddle::sched {
 
 // Threads with these flags never go in a run queue.
-constexpr uint16_t kHasOwnQueue = Thread::kHost | HD_THREAD_PINNED;
+constexpr uint16_t kHasOwnQueue = Thread::kHost | kUnderPolicy | HD_THREAD_PINNED;
 
 inline Worker& home_of(const Thread& pinned) {
   return workers.all[pinned.home % workers.active.load()];
@@ -23,8 +24,8 @@ inline bool may_run_on(const Thread& thread, const Worker& worker) {
   return !thread.has(HD_THREAD_PINNED) || &home_of(thread) == &worker;
 }
 
-// Makes ready, from any OS thread, through the shared queues.
-void inject(Thread& thread);
+// Makes ready, from any OS thread, through the shared queues or the policy.
+void inject(Thread& thread, Arrival how = Arrival::kWoken);
 void inject(ThreadList& threads);
 
 // Makes ready at the back of the caller's worker's queue.
@@ -106,6 +107,13 @@ inline void publish_stack_limit(Worker& worker, const Thread& thread) {
       thread.unmasked_interrupts() != 0) [[unlikely]] {
     __atomic_store_n(&worker.tls->stack_limit, UINTPTR_MAX, __ATOMIC_RELAXED);
   }
+}
+
+// After a store to the poll word, which may have erased a poisoning. A policy asks for room only
+// once, and is owed the very next poll. The fence pairs with Worker::request.
+inline void keep_room_requested(Worker& worker) {
+  platform::full_fence();
+  if ((worker.requests.load() & Worker::kMakeRoom) != 0) worker.poison();
 }
 
 // Makes `thread` the worker's running thread in every respect but the switch itself.

@@ -156,6 +156,7 @@ bool take_worker_from_foreign_call(Worker& worker, uintptr_t activity) {
     const std::lock_guard held(worker.poll_word_lock);
     worker.tls = nullptr;
   }
+  if (policy != nullptr) policy->note_running(worker, nullptr);
   release_worker(worker);
   carrier.foreign_caller.store(caller);
   return true;

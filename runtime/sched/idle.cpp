@@ -34,11 +34,16 @@ bool claim(Worker& worker, Rest how) {
   return true;
 }
 
+Parker* parker_of(const Worker& worker) {
+  return policy != nullptr ? policy->parker_of(worker) : nullptr;
+}
+
 bool try_wake(Worker& worker, Rest how, bool to_search) {
   if (worker.rest.load() != how || !claim(worker, how)) return false;
   worker.searching = to_search;
   // A sleeper that finds itself claimed waits for this event, which publishes `searching`.
   if (how == Rest::kPolling) wake_event_seat();
+  if (Parker* parker = how == Rest::kSleeping ? parker_of(worker) : nullptr) parker->unpark();
   if (how == Rest::kVacant) {
     give_to_spare_carrier(worker);
   } else {
@@ -55,15 +60,16 @@ constexpr Rest kWakeOrder[] = {Rest::kSleeping, Rest::kVacant, Rest::kPolling};
 bool wake_a_searcher() {
   for (const Rest how : kWakeOrder) {
     for (Worker& worker : active_workers()) {
-      if (try_wake(worker, how, true)) return true;
+      if (!is_driven_by_host(worker) && try_wake(worker, how, true)) return true;
     }
   }
   return false;
 }
 
 bool any_active_worker_rests() {
-  return std::ranges::any_of(active_workers(),
-                             [](Worker& worker) { return worker.rest.load() != Rest::kAwake; });
+  return std::ranges::any_of(active_workers(), [](Worker& worker) {
+    return worker.rest.load() != Rest::kAwake && !is_driven_by_host(worker);
+  });
 }
 
 bool has_shared_work() {
@@ -95,6 +101,7 @@ void announce_rest(Worker& worker, Rest how) {
 // The last look, after announce_rest.
 bool must_stay_awake(Worker& worker) {
   if (!worker.pinned.empty() || workers.halting.load()) return true;
+  if (policy != nullptr) return !worker.retired() && policy->has_work_for(worker);
   if (!has_shared_work()) return false;
   if (!worker.retired()) return true;
   wake_any_worker();
@@ -170,6 +177,8 @@ void rest(Worker& worker, ThreadList& woken) {
     release_wake_token();
     if (events != nullptr) {
       events->collect(deadline);
+    } else if (Parker* parker = parker_of(worker)) {
+      parker->park(deadline);
     } else {
       notified = worker.wakeup.wait(deadline);
     }
@@ -192,24 +201,28 @@ void rest(Worker& worker, ThreadList& woken) {
 }
 
 bool vacate(Worker& worker) {
-  if (worker.has_local_work() || !worker.timers.empty() ||
-      (events_are_awaited() && !event_seat_is_taken())) {
-    return false;
-  }
+  const bool has_duties =
+      !worker.timers.empty() || (events_are_awaited() && !event_seat_is_taken());
+  if (worker.has_local_work() || (has_duties && !is_driven_by_host(worker))) return false;
   announce_rest(worker, Rest::kVacant);
   const bool needed = must_stay_awake(worker) && claim(worker, Rest::kVacant);
   release_wake_token();
   return !needed;
 }
 
-Worker* occupy_vacant_worker(const Thread& thread) {
+Worker* occupy_vacant_worker(Thread& thread) {
   for (Worker& worker : active_workers()) {
-    if (may_run_on(thread, worker) && worker.rest.load() == Rest::kVacant &&
-        claim(worker, Rest::kVacant)) {
+    if (may_run_on(thread, worker) && (policy == nullptr || policy->may_occupy(thread, worker)) &&
+        occupy_if_vacant(worker)) {
+      if (policy != nullptr) policy->note_running(worker, &thread);
       return &worker;
     }
   }
   return nullptr;
+}
+
+bool occupy_if_vacant(Worker& worker) {
+  return worker.rest.load() == Rest::kVacant && claim(worker, Rest::kVacant);
 }
 
 void count_new_idle_worker() { idle_counts.idle.fetch_add(1); }

@@ -54,7 +54,8 @@ void rest(Worker& worker, ThreadList& woken);
 // Leaves a worker that has no carrier idle. False if it has work after all, and needs one.
 bool vacate(Worker& worker);
 // Takes a vacant worker on which `thread` may run, for the caller's own OS thread, or returns null.
-Worker* occupy_vacant_worker(const Thread& thread);
+Worker* occupy_vacant_worker(Thread& thread);
+bool occupy_if_vacant(Worker& worker);
 
 void count_new_idle_worker();
 void reset_idle_counts(int32_t idle);

@@ -93,6 +93,7 @@ class Monitor {
       if (worker.next.load() != nullptr) announce_handoff();
     }
     if (const auto errand = monitor_errand.load()) errand();
+    if (policy != nullptr) policy->mind();
     mind_events(now);
     make_room_for_injected(now);
     plan_for_foreign_calls(now);
@@ -119,9 +120,9 @@ class Monitor {
     const uintptr_t activity = worker.activity.load();
     const hd_time quiet = watches_[worker.index].foreign_calls.still_for(worker.foreign_calls, now);
     saw_foreign_call_ = saw_foreign_call_ || quiet == 0 || is_foreign(activity);
-    if (quiet >= kFirstForeignLook && take_worker_from_foreign_call(worker, activity)) {
-      foreign_look_ = kFirstForeignLook;
-    }
+    if (quiet < kFirstForeignLook || !is_foreign(activity)) return;
+    if (policy != nullptr && !policy->takes_from_foreign_call(worker, quiet)) return;
+    if (take_worker_from_foreign_call(worker, activity)) foreign_look_ = kFirstForeignLook;
   }
 
   // Looks are frequent while calls turn out to block, and rarer while they all return quickly.

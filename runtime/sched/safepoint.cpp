@@ -44,6 +44,15 @@ void stop_for_pause(Thread& self, Worker& worker) {
   self.context.call_as_suspended([&] { stop_if_pausing(worker); });
 }
 
+bool gives_way(Thread& self, Worker& worker, uint32_t requests) {
+  if (policy == nullptr) {
+    return (requests & Worker::kPreempt) != 0 ? has_other_work(worker) : !workers.injected.empty();
+  }
+  // Cleared first, so that a request made after the policy's answer stands.
+  worker.requests.fetch_and(~requests);
+  return worker.retired() || workers.halting.load() || policy->gives_way(self, requests);
+}
+
 void serve_requests(Thread& self) {
   constexpr uint32_t kGiveWay = Worker::kPreempt | Worker::kMakeRoom;
   Worker& worker = self.running_worker();
@@ -51,13 +60,12 @@ void serve_requests(Thread& self) {
   const uint32_t requests = worker.requests.load() & kGiveWay;
   if (requests == 0 || self.preemption_disabled != 0) return;
 
-  const bool slice_is_over = (requests & Worker::kPreempt) != 0;
-  if (slice_is_over ? has_other_work(worker) : !workers.injected.empty()) {
+  if (gives_way(self, worker, requests)) {
     worker.thread_was_preempted = true;
     depart(self, Departure::kPreempted, nullptr);
   } else {
-    worker.requests.fetch_and(~requests);
-    if (slice_is_over) worker.slices.advance();
+    if (policy == nullptr) worker.requests.fetch_and(~requests);
+    if ((requests & Worker::kPreempt) != 0) worker.slices.advance();
   }
 }
 
@@ -85,6 +93,9 @@ void hd_poll_slow(hd_poll_handler handler) {
   // is offered again at the end of the slice. seq_cst, before the interrupts are read: one that is
   // posted after that read poisons the word after this store.
   __atomic_store_n(&self->running_worker().tls->stack_limit, self->stack_limit, __ATOMIC_SEQ_CST);
+  if (policy != nullptr && self->preemption_disabled == 0) {
+    keep_room_requested(self->running_worker());
+  }
   if (stack_pointer < self->stack_limit) overflow(*self, handler);
   if (handler != nullptr && self->preemption_disabled == 0 && self->unmasked_interrupts() != 0) {
     const int saved_errno = HD_ERRNO;
@@ -125,7 +136,7 @@ void hd_yield() {
   if (self.preemption_disabled != 0) return;
   Worker& worker = self.running_worker();
   Thread* successor = pick_quickly(worker);
-  if (successor == nullptr) {
+  if (successor == nullptr && !self.has(kUnderPolicy)) {
     if (worker.requests.load(std::memory_order_relaxed) == 0 && !has_other_work(worker)) return;
     // Back in its own queue, the caller would come before the preempted threads again.
     if (!worker.has_local_work()) worker.spent_turn_due = 0;

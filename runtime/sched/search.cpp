@@ -31,7 +31,8 @@ void spin_for(hd_time duration) {
 // The first thread is for the caller to run, so it is not worth waking another worker for.
 Thread* adopt(Worker& worker, ThreadList& woken) {
   Thread* first = woken.pop();
-  while (first != nullptr && (first->has(Thread::kHost) || !may_run_on(*first, worker))) {
+  while (first != nullptr &&
+         (first->has(Thread::kHost | kUnderPolicy) || !may_run_on(*first, worker))) {
     inject(*first);
     first = woken.pop();
   }
@@ -88,6 +89,19 @@ void pass_everything_on(Worker& retired, ThreadList& threads) {
   if (Thread* thread = std::exchange(retired.chosen, nullptr)) threads.push(*thread);
   while (Thread* thread = pick_local(retired)) threads.push(*thread);
   inject(threads);
+}
+
+Thread* find_by_policy(Worker& worker) {
+  // The policy counts this one as running already, so the worker's requests are for it.
+  if (Thread* thread = std::exchange(worker.chosen, nullptr)) return thread;
+  if ((worker.requests.exchange(0) & Worker::kPause) != 0) stop_if_pausing(worker);
+  ThreadList woken;
+  if (!worker.timers.empty()) worker.timers.fire_due(platform::now(), woken);
+  inject(woken);
+  worker.slices.advance();
+  if (!worker.retired()) return policy->pick(worker);
+  policy->note_running(worker, nullptr);
+  return nullptr;
 }
 
 uint32_t next_random(Worker& worker) {
@@ -160,7 +174,7 @@ Thread* find_distant_thread(Worker& worker) {
   ThreadList woken;
   poll_events(woken);
   Thread* thread = adopt(worker, woken);
-  if (thread != nullptr) return thread;
+  if (thread != nullptr || policy != nullptr) return thread;
   // Threads that another worker keeps waiting go before those that have had their slice.
   if (!workers.spent.empty()) {
     for (Worker& victim : all_workers()) {
@@ -181,6 +195,8 @@ bool has_other_work(Worker& worker) {
 }
 
 Thread* find_nearby_thread(Worker& worker) {
+  if (policy != nullptr) [[unlikely]]
+    return find_by_policy(worker);
   serve_requests(worker);
   worker.slice_from_spent = false;
   ThreadList woken;

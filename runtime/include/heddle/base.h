@@ -28,6 +28,7 @@ typedef enum hd_status {
   HD_STALE = 6,         ///< The thread or fiber is gone.
   HD_INVALID = 7,       ///< An argument or the caller's state does not allow the call.
   HD_SYSTEM_ERROR = 8,  ///< A system call failed; errno says why.
+  HD_RELEASED = 9,      ///< hd_release_wait ended the wait, which got nothing.
 } hd_status;
 
 /// A point on the monotonic clock, in nanoseconds.

@@ -2,7 +2,8 @@
 ///
 /// Every call that waits returns HD_INTERRUPTED, without waiting or as soon as it can, while an
 /// unmasked interrupt is pending; one that need not wait succeeds regardless. On the main thread it
-/// returns HD_DEADLOCK as soon as no thread can run and nothing outstanding could wake one.
+/// returns HD_DEADLOCK as soon as no thread can run and nothing outstanding could wake one. It
+/// returns HD_RELEASED if hd_release_wait ends its wait.
 #ifndef HEDDLE_THREAD_H
 #define HEDDLE_THREAD_H
 
@@ -20,6 +21,7 @@ enum {
   HD_THREAD_PINNED = 1 << 2,       ///< It runs only on `worker`, modulo the worker count.
   HD_THREAD_FLOAT_MODES = 1 << 3,  ///< Its floating-point modes are its own; others share defaults.
   HD_THREAD_SERVICE = 1 << 4,      ///< Housekeeping: left out of deadlock reports.
+  HD_THREAD_SUSPENDED = 1 << 5,    ///< It starts suspended once; see hd_resume.
 };
 
 /// Zero means the default.
@@ -29,6 +31,8 @@ typedef struct hd_thread_options {
   uint32_t flags;
   uint32_t worker;
   void* local;  ///< The first value of hd_local.
+  /// Its level, if not its creator's; see priority.h. Other policies than that one ignore it.
+  uint64_t priority;
 } hd_thread_options;
 
 /// Starts a thread, which inherits the caller's interrupt mask. `*thread` is set before the new
