@@ -101,7 +101,7 @@ Thread* pick_pinned(Worker& worker) {
 void inject(Thread& thread, Arrival how) {
   if (thread.has(Thread::kHost)) {
     thread.extras->host_wakeup.notify();
-  } else if (thread.has(kUnderPolicy)) {
+  } else if (thread.has(Thread::kUnderPolicy)) {
     policy->make_ready(thread, how);
   } else if (thread.has(HD_THREAD_PINNED)) {
     Worker& home = home_of(thread);

@@ -14,7 +14,7 @@
 namespace heddle::sched {
 
 // Threads with these flags never go in a run queue.
-constexpr uint16_t kHasOwnQueue = Thread::kHost | kUnderPolicy | HD_THREAD_PINNED;
+constexpr uint16_t kHasOwnQueue = Thread::kHost | Thread::kUnderPolicy | HD_THREAD_PINNED;
 
 inline Worker& home_of(const Thread& pinned) {
   return workers.all[pinned.home % workers.active.load()];

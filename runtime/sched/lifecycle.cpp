@@ -6,6 +6,7 @@
 
 #include "sched/carrier.h"
 #include "sched/dispatch.h"
+#include "sched/exit_handlers.h"
 #include "sched/monitor.h"
 #include "sched/roots.h"
 #include "sched/wait.h"
@@ -40,65 +41,8 @@ RecordCache* record_cache(const Thread* self) {
   }
 }
 
-// A thread that has not started runs at once in its joiner's place. A tree of threads then unfolds
-// depth first, on a few warm stacks, however many it has.
-Thread* claim_for_joiner(const Thread& self, Thread& target) {
-  const bool may_hand_over =
-      !self.has(Thread::kHost) && may_skip_looking_around(self.running_worker());
-  return may_hand_over && claim_unstarted(target) ? &target : nullptr;
-}
-
-// Takes the target with its lock held, and releases the lock.
-[[gnu::always_inline]] inline hd_status wait_for_end(Thread& self, Thread& target,
-                                                     hd_time deadline) {
-  const WaitReason reason{"the end of a thread", &target, WaitReason::Kind::kJoin};
-  const hd_status refusal =
-      &target == &self ? HD_DEADLOCK : reason_not_to_wait(self, reason, deadline);
-  if (refusal != HD_OK) {
-    target.lock.unlock();
-    return refusal;
-  }
-  target.joiners.push_back(self.waiter);
-  arm(self, reason);
-  Thread* successor = claim_for_joiner(self, target);
-  target.lock.unlock();
-  return park_listed(self, target.lock, deadline, successor);
-}
-
-[[gnu::noinline]] hd_status spawn_through_shared_queues(const hd_thread_options& options,
-                                                        hd_entry entry, void* argument,
-                                                        hd_thread* handle) {
-  const PauseExclusion exclusion;
-  Thread* thread = nullptr;
-  if (const hd_status status = create_thread(options, entry, argument, thread); status != HD_OK) {
-    return status;
-  }
-  if (thread->has(HD_THREAD_BOUND) && !start_dedicated_carrier(*thread)) {
-    thread->lock.lock();
-    retire_and_unlock(*thread, nullptr);
-    return HD_NO_MEMORY;
-  }
-  if (handle != nullptr) *handle = thread->handle();
-  inject(*thread);
-  return HD_OK;
-}
-
-}  // namespace
-
-void bring_to_life(Thread& thread, uint16_t flags, hd_interrupts mask) {
-  thread.flags.store(flags, std::memory_order_relaxed);
-  thread.pending.store(0, std::memory_order_relaxed);
-  thread.mask.store(mask, std::memory_order_relaxed);
-  thread.parking.store(false, std::memory_order_relaxed);  // A host thread leaves it set.
-  thread.carrier = nullptr;
-  thread.preemption_disabled = 0;
-  thread.detached = (flags & HD_THREAD_DETACHED) != 0;
-  thread.permit = false;
-  thread.life.store(Life::kLive, std::memory_order_release);
-}
-
-hd_status create_thread(const hd_thread_options& options, hd_entry entry, void* argument,
-                        Thread*& thread) {
+[[gnu::always_inline]] inline hd_status new_thread(const hd_thread_options& options, hd_entry entry,
+                                                   void* argument, Thread*& thread) {
   const size_t stack_size = options.stack_size != 0 ? options.stack_size : settings.stack_size;
   if (workers.closing.load(std::memory_order_relaxed)) return HD_CLOSED;
   if (stack_size > context::kLargestStack || (options.flags & ~kPublicFlags) != 0)
@@ -124,9 +68,86 @@ hd_status create_thread(const hd_thread_options& options, hd_entry entry, void* 
   return HD_OK;
 }
 
+// A thread that has not started runs at once in its joiner's place. A tree of threads then unfolds
+// depth first, on a few warm stacks, however many it has.
+Thread* claim_for_joiner(const Thread& self, Thread& target) {
+  const bool may_hand_over =
+      !self.has(Thread::kHost) && may_skip_looking_around(self.running_worker());
+  return may_hand_over && claim_unstarted(target) ? &target : nullptr;
+}
+
+// Takes the target with its lock held, and releases the lock.
+[[gnu::always_inline]] inline hd_status wait_for_end(Thread& self, Thread& target,
+                                                     hd_time deadline) {
+  const WaitReason reason{"the end of a thread", &target, WaitReason::Kind::kJoin};
+  const hd_status refusal =
+      &target == &self ? HD_DEADLOCK : reason_not_to_wait(self, reason, deadline);
+  if (refusal != HD_OK) {
+    target.lock.unlock();
+    return refusal;
+  }
+  if (self.has(Thread::kUnderPolicy)) [[unlikely]]
+    policy->note_join(self, target);
+  target.joiners.push_back(self.waiter);
+  arm(self, reason);
+  Thread* successor = claim_for_joiner(self, target);
+  target.lock.unlock();
+  return park_listed(self, target.lock, deadline, successor);
+}
+
+[[gnu::noinline]] hd_status spawn_through_shared_queues(const hd_thread_options& options,
+                                                        hd_entry entry, void* argument,
+                                                        hd_thread* handle) {
+  const PauseExclusion exclusion;
+  Thread* thread = nullptr;
+  if (const hd_status status = create_thread(options, entry, argument, thread); status != HD_OK) {
+    return status;
+  }
+  if (thread->has(HD_THREAD_BOUND) && !start_dedicated_carrier(*thread)) {
+    if (policy != nullptr) policy->note_end(*thread);
+    thread->lock.lock();
+    retire_and_unlock(*thread, nullptr);
+    return HD_NO_MEMORY;
+  }
+  if (handle != nullptr) *handle = thread->handle();
+  inject(*thread);
+  return HD_OK;
+}
+
+}  // namespace
+
+void bring_to_life(Thread& thread, uint16_t flags, hd_interrupts mask) {
+  thread.flags.store(flags, std::memory_order_relaxed);
+  thread.pending.store(0, std::memory_order_relaxed);
+  thread.mask.store(mask, std::memory_order_relaxed);
+  thread.parking.store(false, std::memory_order_relaxed);  // A host thread leaves it set.
+  thread.carrier = nullptr;
+  thread.preemption_disabled = 0;
+  thread.detached = (flags & HD_THREAD_DETACHED) != 0;
+  thread.permit = false;
+  thread.life.store(Life::kLive, std::memory_order_release);
+}
+
+hd_status create_thread(const hd_thread_options& options, hd_entry entry, void* argument,
+                        Thread*& thread) {
+  hd_thread_options plain = options;
+  if (policy != nullptr && policy->can_suspend()) plain.flags &= ~HD_THREAD_SUSPENDED;
+  hd_status status = new_thread(plain, entry, argument, thread);
+  if (status != HD_OK || policy == nullptr) return status;
+  thread->add_flags(Thread::kUnderPolicy);
+  status = policy->admit(*thread, options, running_thread());
+  if (status != HD_OK) {
+    thread->lock.lock();
+    retire_and_unlock(*thread, nullptr);
+  }
+  return status;
+}
+
 void end_running_thread(Thread& self, void* result) {
-  Worker& worker = self.running_worker();
-  if (self.has(HD_THREAD_FLOAT_MODES | HD_THREAD_BOUND | Thread::kEndsProcess)) [[unlikely]] {
+  if (self.has(HD_THREAD_FLOAT_MODES | HD_THREAD_BOUND | Thread::kEndsProcess |
+               Thread::kUnderPolicy | Thread::kHasExitHandlers)) [[unlikely]] {
+    run_exit_handlers(self);
+    if (self.has(Thread::kUnderPolicy)) policy->note_end(self);
     if (self.has(Thread::kEndsProcess)) std::exit(0);
     if (self.has(HD_THREAD_FLOAT_MODES)) std::fesetenv(FE_DFL_ENV);
     if (self.has(HD_THREAD_BOUND)) {
@@ -134,6 +155,7 @@ void end_running_thread(Thread& self, void* result) {
                         result);
     }
   }
+  Worker& worker = self.running_worker();
   worker.ended_context = self.context;
   worker.ended_stack = self.stack;
   ThreadList joiners;
@@ -167,11 +189,13 @@ void withdraw(Thread& thread) {
   thread.in_foreign_call.store(false);
   thread.unclaimed.store(false);
   thread.nested = nullptr;
+  if (&thread != running_thread()) forget_exit_handlers(thread);
   thread.timer.place = Timer::Place::kNone;
   if (thread.extras != nullptr) thread.extras->alarm_timers = nullptr;
 }
 
 void end_thread_from_outside(Thread& thread, Life how) {
+  if (policy != nullptr) policy->note_end(thread);
   ThreadList joiners;
   publish_end(thread, how, nullptr, nullptr, joiners);
   inject(joiners);
@@ -189,12 +213,13 @@ hd_status hd_spawn(const hd_thread_options* given, hd_entry entry, void* argumen
   const Thread* self = running_thread();
   if (self == nullptr && workers.active.load() == 0) return HD_CLOSED;
   if (!start_monitor()) return workers.closing.load() ? HD_CLOSED : HD_NO_MEMORY;
-  if (self == nullptr || (options.flags & (HD_THREAD_BOUND | HD_THREAD_PINNED)) != 0) {
+  if (self == nullptr || self->has(Thread::kUnderPolicy) ||
+      (options.flags & (HD_THREAD_BOUND | HD_THREAD_PINNED)) != 0) {
     return spawn_through_shared_queues(options, entry, argument, handle);
   }
 
   Thread* thread = nullptr;
-  if (const hd_status status = create_thread(options, entry, argument, thread); status != HD_OK) {
+  if (const hd_status status = new_thread(options, entry, argument, thread); status != HD_OK) {
     return status;
   }
   if (handle != nullptr) *handle = thread->handle();

@@ -13,8 +13,6 @@
 
 namespace heddle::sched {
 
-constexpr uint16_t kUnderPolicy = 1 << 10;  // A bit of Thread::flags.
-
 // How a thread came to be ready.
 enum class Arrival : uint8_t {
   kWoken,  // Also spawned, or back from a foreign call that lost its worker.
@@ -40,6 +38,9 @@ class Policy {
                           const Thread* /*creator*/) {
     return HD_OK;
   }
+
+  // Whether `admit` honours HD_THREAD_SUSPENDED.
+  virtual bool can_suspend() const { return false; }
 
   // From any OS thread, holding a wake token or as a host thread. It must not ask who is running:
   // the caller may be a thread whose record is already free.

@@ -136,7 +136,7 @@ void hd_yield() {
   if (self.preemption_disabled != 0) return;
   Worker& worker = self.running_worker();
   Thread* successor = pick_quickly(worker);
-  if (successor == nullptr && !self.has(kUnderPolicy)) {
+  if (successor == nullptr && !self.has(Thread::kUnderPolicy)) {
     if (worker.requests.load(std::memory_order_relaxed) == 0 && !has_other_work(worker)) return;
     // Back in its own queue, the caller would come before the preempted threads again.
     if (!worker.has_local_work()) worker.spent_turn_due = 0;

@@ -32,7 +32,7 @@ void spin_for(hd_time duration) {
 Thread* adopt(Worker& worker, ThreadList& woken) {
   Thread* first = woken.pop();
   while (first != nullptr &&
-         (first->has(Thread::kHost | kUnderPolicy) || !may_run_on(*first, worker))) {
+         (first->has(Thread::kHost | Thread::kUnderPolicy) || !may_run_on(*first, worker))) {
     inject(*first);
     first = woken.pop();
   }

@@ -18,6 +18,7 @@
 namespace heddle::sched {
 
 struct Carrier;
+struct ExitHandler;
 struct Worker;
 class Timers;
 
@@ -114,14 +115,17 @@ struct ThreadExtras {
   hd_interrupts alarm_reasons = 0;
   AlarmPlan alarm_plan;
   AllocationBudget allocation;
-  platform::Event host_wakeup;  // What a host thread sleeps on.
+  ExitHandler* exit_handlers = nullptr;  // The latest first. Only the thread itself adds one.
+  platform::Event host_wakeup;           // What a host thread sleeps on.
 };
 
 struct alignas(64) Thread {
   // Bits of `flags`, beside the public HD_THREAD_* ones.
-  static constexpr uint16_t kHost = 1 << 8;         // Stands for a host thread, and has no stack.
-  static constexpr uint16_t kEndsProcess = 1 << 9;  // The main thread of a forked child.
-  static constexpr uint16_t kMetered = 1 << 15;     // It has an allocation limit.
+  static constexpr uint16_t kHost = 1 << 8;          // Stands for a host thread, and has no stack.
+  static constexpr uint16_t kEndsProcess = 1 << 9;   // The main thread of a forked child.
+  static constexpr uint16_t kUnderPolicy = 1 << 10;  // See policy.h.
+  static constexpr uint16_t kHasExitHandlers = 1 << 11;
+  static constexpr uint16_t kMetered = 1 << 15;  // It has an allocation limit.
   enum class Life : uint8_t { kFree, kLive, kEnded, kNeverRan };
 
   // The collector's roots, beside the stack.
