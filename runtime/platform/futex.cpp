@@ -28,7 +28,7 @@ int futex(std::atomic<uint32_t>& word, int operation, uint32_t value, const time
 
 bool futex_wait(std::atomic<uint32_t>& word, uint32_t expected, hd_time deadline) {
   if (deadline <= 0) return false;
-  const timespec absolute = to_timespec(deadline);
+  const timespec absolute = to_timespec(to_real_time(deadline));
   return futex(word, FUTEX_WAIT_BITSET, expected, deadline == HD_FOREVER ? nullptr : &absolute) !=
          ETIMEDOUT;
 }
