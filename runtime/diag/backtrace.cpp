@@ -1,6 +1,7 @@
 // Backtraces of running and suspended stacks.
 #include "fiber/fiber.h"
 #include "heddle/diag.h"
+#include "platform/saved_errno.h"
 #include "sched/current.h"
 #include "sched/thread_table.h"
 #include "sched/world.h"
@@ -30,6 +31,7 @@ bool lies_on(const FrameRecord* record, context::Stack stack) {
 // libunwind follows unwind tables, and frame pointers through code that has none registered.
 size_t walk(const FrameRecord* record, context::Stack stack, void** frames, size_t capacity) {
   if (!lies_on(record, stack)) return 0;
+  const platform::SavedErrno saved;  // libunwind probes addresses with system calls.
   unw_context_t registers{};
   registers.uc_mcontext.gregs[REG_RIP] = reinterpret_cast<greg_t>(record->return_address);
   registers.uc_mcontext.gregs[REG_RBP] = reinterpret_cast<greg_t>(record->caller);
@@ -50,7 +52,10 @@ size_t walk(const FrameRecord* record, context::Stack stack, void** frames, size
 size_t walk(const FrameRecord* record, context::Stack stack, void** frames, size_t capacity) {
   size_t count = 0;
   while (count < capacity && lies_on(record, stack)) {
-    frames[count++] = record->return_address;
+    // AArch64's pointer authentication keeps a signature in the bits above the address.
+    constexpr uintptr_t kAddressBits = (uintptr_t{1} << 48) - 1;
+    frames[count++] =
+        reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(record->return_address) & kAddressBits);
     record = record->caller > record ? record->caller : nullptr;
   }
   return count;

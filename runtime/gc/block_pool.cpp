@@ -88,7 +88,9 @@ void zero_by_discarding(void* memory, size_t size) {
       std::min(size, platform::round_up(address_of(start), page) - address_of(start));
   const size_t body = (size - head) / page * page;
   std::memset(start, 0, head);
-  if (body != 0) platform::discard_memory(start + head, body);
+  if (body != 0 && !platform::discard_memory(start + head, body)) {
+    std::memset(start + head, 0, body);
+  }
   std::memset(start + head + body, 0, size - head - body);
 }
 

@@ -11,12 +11,17 @@
 
 #include "heddle/io.h"
 #include "heddle/safepoint.h"
+#include "platform/clock.h"
 #include "platform/poller.h"
 #include "sched/foreign.h"
 #include "sched/lifecycle.h"
 
 namespace heddle::io {
 namespace {
+
+// Without a process descriptor, a wait that has a deadline looks at the child from time to time.
+constexpr hd_time kFirstNap = platform::kMillisecond;
+constexpr hd_time kLongestNap = 32 * platform::kMillisecond;
 
 // Each step returns an error number, or 0.
 class Launch {
@@ -102,7 +107,9 @@ hd_status hd_child_spawn(const hd_child_options* options, int* pid) {
 }
 
 hd_status hd_child_wait(int pid, int flags, hd_time deadline, int* ended, int* status) {
-  for (bool by_descriptor = pid > 0 && flags == 0;;) {
+  const bool is_plain = pid > 0 && flags == 0;
+  hd_time nap = io::kFirstNap;
+  for (bool by_descriptor = is_plain;;) {
     *ended = waitpid(pid, status, flags | WNOHANG);
     if (*ended != 0) return *ended > 0 ? HD_OK : HD_SYSTEM_ERROR;
     if (deadline <= HD_NO_WAIT) return HD_TIMED_OUT;
@@ -113,7 +120,13 @@ hd_status hd_child_wait(int pid, int flags, hd_time deadline, int* ended, int* s
       by_descriptor = outcome == HD_OK;
       continue;
     }
-    if (deadline != HD_FOREVER) return HD_INVALID;
+    if (deadline != HD_FOREVER) {
+      if (!is_plain) return HD_INVALID;
+      if (hd_now() >= deadline) return HD_TIMED_OUT;
+      hd_sleep_until(std::min(deadline, hd_now() + nap));
+      nap = std::min(2 * nap, io::kLongestNap);
+      continue;
+    }
     sched::call_foreign([&] { *ended = waitpid(pid, status, flags); },
                         HD_FOREIGN_BLOCKS | HD_FOREIGN_INTERRUPTIBLE);
     if (*ended > 0) return HD_OK;

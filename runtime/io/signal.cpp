@@ -5,8 +5,10 @@
 #include <memory>
 
 #include "heddle/io.h"
+#include "platform/signals.h"
 #include "sched/deadlock.h"
 #include "sched/monitor.h"
+#include "sched/settings.h"
 
 namespace heddle::io {
 namespace {
@@ -24,7 +26,8 @@ struct Watch {
 constinit platform::Lock watches_lock;  // Before any lock of the scheduler.
 constinit Watch watches[NSIG];
 
-void on_signal(int signal) {
+void on_signal(int signal, siginfo_t* info, void* /*context*/) {
+  if (platform::is_interrupting_signal(*info)) return;
   sched::acquire_wake_token();
   watches[signal].queued.fetch_add(1);
   watches[signal].unannounced.fetch_add(1);
@@ -76,8 +79,10 @@ hd_status hd_signal_watch(int signal, hd_thread thread, hd_interrupts reasons) {
   if (!sched::start_monitor()) return HD_NO_MEMORY;
   Watch& watch = watches[signal];
   struct sigaction action{};
-  action.sa_handler = on_signal;
-  action.sa_flags = SA_RESTART | SA_ONSTACK;
+  action.sa_sigaction = on_signal;
+  // The signal that breaks foreign calls must go on doing so.
+  const bool interrupts = signal == static_cast<int>(sched::settings.interrupt_signal);
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK | (interrupts ? 0 : SA_RESTART);
   const std::lock_guard held(watches_lock);
   if (sigaction(signal, &action, watch.installed ? nullptr : &watch.earlier) != 0) {
     return HD_SYSTEM_ERROR;

@@ -25,6 +25,13 @@ bool is_ready(const Descriptor& descriptor, Direction direction) {
   return poll(&entry, 1, 0) > 0;
 }
 
+// Linux's accept also reports what has gone wrong with a connection while it was in the queue.
+bool is_lost_connection(int error) {
+  constexpr int kErrors[] = {ECONNABORTED, EPROTO,    ENOPROTOOPT, ENETDOWN,
+                             ENETUNREACH,  EHOSTDOWN, ENONET,      EHOSTUNREACH};
+  return std::ranges::count(kErrors, error) != 0;
+}
+
 // Fails with EAGAIN where it would have to wait.
 ssize_t attempt(const Descriptor& descriptor, Direction direction, SystemCall call) {
   const Mode mode = descriptor.mode.load(std::memory_order_relaxed);
@@ -95,7 +102,7 @@ hd_status hd_fd_write(hd_fd fd, const void* buffer, size_t size, hd_time deadlin
 hd_status hd_fd_accept(hd_fd listener, hd_time deadline, hd_fd* connection) {
   const auto call = [](const Descriptor& from) -> ssize_t {
     const int accepted = accept4(from.number, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK);
-    if (accepted < 0 && HD_ERRNO == ECONNABORTED) HD_ERRNO = EINTR;  // Try for the next one.
+    if (accepted < 0 && is_lost_connection(HD_ERRNO)) HD_ERRNO = EINTR;  // Try for the next one.
     return accepted;
   };
   size_t number = 0;

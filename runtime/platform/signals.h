@@ -29,6 +29,10 @@ class SignalStack {
 void install_interrupting_handler(int signal);
 void remove_interrupting_handler();
 void send_interrupting_signal(pthread_t thread);
+// Tells a signal of send_interrupting_signal from anybody else's.
+bool is_interrupting_signal(const siginfo_t& info);
+// False for a signal that cannot be handled, or that reports a fault.
+bool can_interrupt_with(int signal);
 
 // Unblocks a signal on this OS thread for a while.
 class UnblockedSignal {

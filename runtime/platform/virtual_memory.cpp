@@ -54,7 +54,7 @@ void unmap_memory(void* start, size_t size) {
   munmap(start, size);
 }
 
-void discard_memory(void* start, size_t size) { advise(start, size, MADV_DONTNEED); }
+bool discard_memory(void* start, size_t size) { return advise(start, size, MADV_DONTNEED); }
 void prefer_huge_pages(void* start, size_t size) { advise(start, size, MADV_HUGEPAGE); }
 void forbid_huge_pages(void* start, size_t size) { advise(start, size, MADV_NOHUGEPAGE); }
 

@@ -15,8 +15,9 @@ constexpr size_t round_up(size_t size, size_t power_of_two) {
 void* map_memory(size_t size, size_t alignment = 0);
 void unmap_memory(void* start, size_t size);
 
-// Gives the pages back to the OS. They stay mapped and read as zero.
-void discard_memory(void* start, size_t size);
+// Gives the pages back to the OS. They stay mapped and read as zero. False if the OS refuses, as it
+// does for locked memory: then they keep their contents.
+bool discard_memory(void* start, size_t size);
 
 void prefer_huge_pages(void* start, size_t size);
 void forbid_huge_pages(void* start, size_t size);

@@ -10,6 +10,7 @@
 
 #include "context/stack.h"
 #include "platform/os_thread.h"
+#include "platform/signals.h"
 #include "sched/lifecycle.h"
 
 namespace heddle::sched {
@@ -89,6 +90,9 @@ const char* complaint(const Setting& setting, const char* text) {
     std::snprintf(expected, sizeof expected, "a whole number from %lu to %lu%s", setting.least,
                   setting.most, setting.unit == Unit::kBytes ? " (bytes, or with K, M or G)" : "");
   }
+  if (setting.field == &hd_options::interrupt_signal) {
+    std::snprintf(expected, sizeof expected, "the number of one that can be handled, and no fault");
+  }
   if (text != nullptr) {
     std::snprintf(line, sizeof line, "%s=%.*s: %s must be %s", setting.variable,
                   static_cast<int>(std::min<size_t>(std::strcspn(text, "\n"), 40)), text,
@@ -114,6 +118,10 @@ const char* load_settings(const hd_options* given) {
     if (text != nullptr && *text == '\0') text = nullptr;
     if (text != nullptr) value = parse(text, setting.unit);
     if (!value || *value < setting.least || *value > setting.most) return complaint(setting, text);
+    if (setting.field == &hd_options::interrupt_signal &&
+        !platform::can_interrupt_with(static_cast<int>(*value))) {
+      return complaint(setting, text);
+    }
     options.*setting.field = *value;
   }
   settings = options;

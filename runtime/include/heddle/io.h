@@ -121,13 +121,13 @@ typedef struct hd_child_options {
 /// Failure: HD_SYSTEM_ERROR, also if the program cannot be run.
 HD_API hd_status hd_child_spawn(const hd_child_options* options, int* pid);
 
-/// Waits for a child to end, without polling, and reaps it. `pid`, `*ended` and `*status` are as
-/// for waitpid(), and so are `flags`, but for WNOHANG: use HD_NO_WAIT.
+/// Waits for a child to end, and reaps it. `pid`, `*ended` and `*status` are as for waitpid(), and
+/// so are `flags`, but for WNOHANG: use HD_NO_WAIT. It polls only if there is a deadline and no
+/// process descriptor can be had, as before Linux 5.3.
 ///
 /// Thread: green. Safepoint: yes.
 /// Failure: HD_TIMED_OUT, HD_INTERRUPTED, HD_SYSTEM_ERROR; HD_INVALID for a deadline other than
-///          HD_NO_WAIT and HD_FOREVER if there are flags, `pid` is not one process, or the kernel
-///          is older than 5.3.
+///          HD_NO_WAIT and HD_FOREVER if there are flags or `pid` is not one process.
 HD_API hd_status hd_child_wait(int pid, int flags, hd_time deadline, int* ended, int* status);
 
 /// Handles a signal from now on by queueing it for hd_signal_take and interrupting `thread` with
