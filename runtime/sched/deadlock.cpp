@@ -40,6 +40,8 @@ void release_wake_token() {
   if (wake_tokens.fetch_sub(1) == 1) report_deadlock();
 }
 
+int64_t wake_token_count() { return wake_tokens.load(); }
+
 void register_main_candidate(MainCandidate& candidate) {
   const std::lock_guard held(main_lock);
   MainCandidate** link = &candidates;

@@ -13,6 +13,7 @@ namespace heddle::sched {
 
 void acquire_wake_token();
 void release_wake_token();
+int64_t wake_token_count();
 
 // The main thread is the oldest of those that have registered and not yet left.
 struct MainCandidate {

@@ -8,6 +8,7 @@
 #include "sched/dispatch.h"
 #include "sched/event_source.h"
 #include "sched/foreign.h"
+#include "sched/seeded.h"
 
 namespace heddle::sched {
 
@@ -22,6 +23,7 @@ constexpr hd_time kFirstForeignLook = 50 * kMicrosecond;
 constexpr hd_time kLongestForeignLook = 500 * kMicrosecond;
 constexpr hd_time kEventLook = kMillisecond;
 constexpr hd_time kSignalRepeat = kMillisecond;
+constexpr hd_time kSeededLook = 20 * kMillisecond;
 constexpr hd_time kTrimInterval = 250 * kMillisecond;
 
 constinit std::atomic<void (*)()> monitor_errand{nullptr};
@@ -51,8 +53,9 @@ class Monitor {
     platform::use_precise_timers();
     while (!stopping.load()) {
       const hd_time now = platform::now();
-      const hd_time next = look(now);
-      monitor_plan.next_look.store(next);
+      const hd_time next = seeded ? look_under_seed(now) : look(now);
+      // Under a seed timers are not the monitor's, so it names no time for them to be earlier than.
+      monitor_plan.next_look.store(seeded && next != HD_FOREVER ? 0 : next);
       // A worker that woke during the look found nobody to tell.
       if (next == HD_FOREVER && !all_idle()) continue;
       wakeup.wait(std::min(next, next_trim_));
@@ -92,7 +95,7 @@ class Monitor {
       mind_timers(worker, now);
       if (worker.next.load() != nullptr) announce_handoff();
     }
-    if (const auto errand = monitor_errand.load()) errand();
+    run_monitor_errand();
     if (policy != nullptr) policy->mind();
     mind_events(now);
     make_room_for_injected(now);
@@ -102,6 +105,21 @@ class Monitor {
       next_trim_ = context::trim_stack_pool() ? now + kTrimInterval : HD_FOREVER;
     }
     return next_look_;
+  }
+
+  // The worker sees to everything itself, at steps of its own choosing, unless it is idle or in a
+  // foreign call. See seeded.h.
+  hd_time look_under_seed(hd_time now) {
+    const PauseExclusion exclusion;
+    Worker& worker = workers.all[0];
+    const bool active = !all_idle();
+    const uintptr_t activity = worker.activity.load();
+    const hd_time quiet =
+        watches_[0].foreign_calls.still_for(worker.foreign_calls, platform::real_now());
+    if (quiet >= kSeededForeignPatience) take_worker_from_foreign_call(worker, activity);
+    if (!active || (is_foreign(activity) && quiet >= kSeededLook)) run_monitor_errand();
+    if (signal_interrupted_calls()) return now + kSignalRepeat;
+    return std::exchange(was_active_, active) || active ? now + kSeededLook : HD_FOREVER;
   }
 
   void look_by(hd_time time) { next_look_ = std::min(next_look_, time); }
@@ -218,6 +236,10 @@ void wake_monitor() {
 }
 
 void set_monitor_errand(void (*errand)()) { monitor_errand.store(errand); }
+
+void run_monitor_errand() {
+  if (const auto errand = monitor_errand.load()) errand();
+}
 
 void stop_monitor() {
   const std::lock_guard held(start_lock);

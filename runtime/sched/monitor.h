@@ -30,6 +30,7 @@ void wake_monitor();
 
 // Has the monitor call `errand` at every look, on behalf of a higher layer's signal handlers.
 void set_monitor_errand(void (*errand)());
+void run_monitor_errand();
 
 // False if the OS refuses, or the runtime is closing.
 inline bool start_monitor() {

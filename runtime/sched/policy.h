@@ -56,6 +56,12 @@ class Policy {
   // does not ask.
   virtual bool gives_way(Thread& self, uint32_t requests) = 0;
 
+  // At every poll of a worker that has the request kCountPolls, also inside a region. It may
+  // request a preemption, which that poll then serves, or yield.
+  virtual void count_poll(Thread& /*self*/) {}
+  // Likewise, at a switch point under a seed.
+  virtual void count_switch_point(Thread& /*self*/) {}
+
   // Whether a thread that brings its own OS thread (the main thread, one in hd_enter, or one back
   // from a foreign call) may take this vacant worker, and so skip `make_ready` and `pick`.
   virtual bool may_occupy(const Thread& /*thread*/, const Worker& /*worker*/) { return true; }
