@@ -9,9 +9,10 @@
 namespace heddle::ruby {
 
 std::unique_ptr<llvm::Module> compile(const std::string& path, Goal goal,
-                                      llvm::LLVMContext& context) {
+                                      llvm::LLVMContext& context, SwitchPoints switch_points) {
   Facts facts;
   analyze(path, goal, facts);
+  facts.has_switch_points = switch_points == SwitchPoints::With && facts.may_start_threads;
 
   ir::Module module(context, path);
   Image image(module, facts);

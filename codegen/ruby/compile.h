@@ -16,11 +16,15 @@ enum class Goal {
   RunFast,    // ahead of time: whatever may run often gets them
 };
 
+// Whether threads can be switched, under a seed, at each access to what they may share.
+enum class SwitchPoints : bool { Without, With };
+
 // Compiles the program at `path` and the files that it names with require_relative.
 //
 // The module is as backend/backend.h asks, and calls the functions of corelib/entry/entry.h.
 // Throws CompileError.
 std::unique_ptr<llvm::Module> compile(const std::string& path, Goal goal,
-                                      llvm::LLVMContext& context);
+                                      llvm::LLVMContext& context,
+                                      SwitchPoints switch_points = SwitchPoints::Without);
 
 }  // namespace heddle::ruby

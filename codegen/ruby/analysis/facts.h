@@ -170,6 +170,7 @@ struct Facts {
   bool inherits_builtin_constants = false;   // such as PI, after `include Math`
   bool has_blank_objects = false;            // that may lack the methods of Kernel
   bool may_start_threads = false;
+  bool has_switch_points = false;
   bool may_stop_iteration = false;
   bool has_large_counts = false;
   bool uses_floats = false;

@@ -120,6 +120,7 @@ void FunctionEmitter::assign(const Target& target, const Argument& value) {
     case ast::Kind::GlobalVariable:
       return write_global(node.as<ast::GlobalVariable>().name, value.value);
     case ast::Kind::ClassVariable:
+      switch_point();
       code_.call(ROUTINE(rb_set_class_variable),
                  {lexical_scope(), code_.symbol(node.as<ast::ClassVariable>().name),
                   code_.tagged(value.value)});

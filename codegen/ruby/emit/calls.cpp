@@ -34,6 +34,13 @@ bool is_only_read(const ast::Call& call, const Facts& facts) {
          facts.is_never_defined(call.name) && facts.is_never_defined("method_missing");
 }
 
+// Any other call may read or change an element, an attribute or a lock.
+bool is_arithmetic(const CallSite& site) {
+  return site.receiver.value.known == Operand::Known::Fixnum || site.receiver.value.is_unboxed() ||
+         is_one_of(site.name, {"+", "-", "*", "/", "%", "**", "-@", "&", "|", "^", ">>", "<",
+                               "<=", ">", ">=", "==", "!=", "!"});
+}
+
 }  // namespace
 
 SelectorKey CallSite::selector() const {
@@ -318,6 +325,7 @@ bool FunctionEmitter::may_set_match(const CallSite& site) {
 }
 
 Operand FunctionEmitter::dispatch(const CallSite& site, Use use) {
+  if (!is_arithmetic(site)) switch_point();
   if (!context_.is_hot || site.arguments.spread || site.block_breaks) {
     return Operand::tagged(send_generically(site));
   }

@@ -78,6 +78,7 @@ Operand FunctionEmitter::emit_node(const ast::Node& node, Use use) {
     case Kind::InstanceVariable:
       return read_instance_variable(node.as<ast::InstanceVariable>().name);
     case Kind::ClassVariable:
+      switch_point();
       return Operand::tagged(
           code_.call(ROUTINE(rb_get_class_variable),
                      {lexical_scope(), code_.symbol(node.as<ast::ClassVariable>().name)}));

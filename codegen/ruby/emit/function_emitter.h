@@ -151,10 +151,10 @@ class FunctionEmitter {
   Variable new_variable(Type type);
   Operand read(const Variable& variable);
   void write(const Variable& variable, const Operand& value);
-  Operand read_local(const ast::Local& local) { return read(variables_.at(&local)); }
-  void write_local(const ast::Local& local, const Operand& value) {
-    write(variables_.at(&local), value);
-  }
+  // Goes before each access to what another thread may reach.
+  void switch_point();
+  Operand read_local(const ast::Local& local);
+  void write_local(const ast::Local& local, const Operand& value);
   std::optional<size_t> field_of(Name variable) const;
   ir::Value require_cached_variable(Shortcut& path, ir::Value site, ir::Value key);
   Operand read_instance_variable(Name name);

@@ -7,6 +7,12 @@
 
 namespace heddle::ruby {
 
+// The optimiser cannot see into the call, so it moves and merges no access across it.
+void FunctionEmitter::switch_point() {
+  constexpr ir::Routine kSwitchPoint = {"hd_switch_point", ir::Type::Void, 0, false};
+  if (facts_.has_switch_points) code_.call(kSwitchPoint, {});
+}
+
 // ---- Locals
 
 ir::Value FunctionEmitter::new_cell(const Operand& initial) {
@@ -72,6 +78,16 @@ void FunctionEmitter::write(const Variable& variable, const Operand& value) {
   }
 }
 
+Operand FunctionEmitter::read_local(const ast::Local& local) {
+  if (facts_.of(local).is_shared) switch_point();
+  return read(variables_.at(&local));
+}
+
+void FunctionEmitter::write_local(const ast::Local& local, const Operand& value) {
+  if (facts_.of(local).is_shared) switch_point();
+  write(variables_.at(&local), value);
+}
+
 // ---- Instance variables
 
 std::optional<size_t> FunctionEmitter::field_of(Name variable) const {
@@ -87,6 +103,7 @@ ir::Value FunctionEmitter::require_cached_variable(Shortcut& path, ir::Value sit
 }
 
 Operand FunctionEmitter::read_instance_variable(Name name) {
+  switch_point();
   if (const auto field = field_of(name)) return code_.load_field(self_.word, *field);
   const ir::Value site = image_.variable_site(*context_.scope, name);
   Join value(code_, Use::Value);
@@ -101,6 +118,7 @@ Operand FunctionEmitter::read_instance_variable(Name name) {
 }
 
 void FunctionEmitter::write_instance_variable(Name name, const Operand& value) {
+  switch_point();
   if (const auto field = field_of(name); field && context_.is_hot) {
     const ir::Value is_frozen = code_.is_set(
         code_.bit_and(code_.header_of(self_.word), code_.word(rb::HeapObject::kFrozenBit)));
@@ -128,6 +146,7 @@ void FunctionEmitter::write_instance_variable(Name name, const Operand& value) {
 
 Operand FunctionEmitter::read_global(Name name) {
   if (is_match_variable(name)) return read_match_variable(name);
+  switch_point();
   const ir::Value global = code_.load(image_.global(name), 0, Access::Fixed);
   const auto get = [&] { return code_.call(ROUTINE(rb_get_global), {global}); };
   if (!context_.is_hot) return Operand::tagged(get());
@@ -139,6 +158,7 @@ Operand FunctionEmitter::read_global(Name name) {
 }
 
 void FunctionEmitter::write_global(Name name, const Operand& value) {
+  switch_point();
   const Operand stored = code_.as_tagged(value);
   const ir::Value global = code_.load(image_.global(name));
   Join done(code_, Use::Effect);
