@@ -4,6 +4,7 @@
 #include "heddle/gc.h"
 #include "sched/carrier.h"
 #include "sched/dispatch.h"
+#include "sched/headroom.h"
 #include "sched/lifecycle.h"
 
 namespace heddle::fiber {
@@ -117,7 +118,7 @@ bool give_stack(Thread& self, hd_fiber& fiber, context::StackClass size_class) {
     return false;
   }
   fiber.backing->stack = stack;
-  fiber.backing->stack_limit = stack.limit();
+  fiber.backing->stack_limit = sched::first_poll_limit(stack);
   fiber.backing->weight = kStackWeight;
   hd_gc_add_external(kStackWeight);
   return true;

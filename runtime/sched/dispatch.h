@@ -116,6 +116,12 @@ inline void keep_room_requested(Worker& worker) {
   if ((worker.requests.load() & Worker::kMakeRoom) != 0) worker.poison();
 }
 
+// For the running thread.
+inline void set_stack_limit(Thread& self, uintptr_t limit) {
+  self.stack_limit = limit;
+  publish_stack_limit(self.running_worker(), self);
+}
+
 // Makes `thread` the worker's running thread in every respect but the switch itself.
 inline void install(Worker& worker, Thread& thread) {
   thread.worker.store(&worker, std::memory_order_relaxed);

@@ -1,20 +1,17 @@
 // Where a running thread lets others in: the slow path of a poll, and hd_yield.
 #include "heddle/safepoint.h"
 
+#include <algorithm>
 #include <cerrno>
 
 #include "platform/fatal.h"
 #include "sched/dispatch.h"
+#include "sched/headroom.h"
 #include "sched/pause.h"
 #include "sched/search.h"
 
 namespace heddle::sched {
 namespace {
-
-void set_stack_limit(Thread& self, uintptr_t limit) {
-  self.stack_limit = limit;
-  publish_stack_limit(self.running_worker(), self);
-}
 
 // Lends the overflow handler half of the reserve, until it unwinds. If it leaves by a jump, the
 // next slow poll takes the loan back.
@@ -31,12 +28,19 @@ class ReserveLoan {
 };
 
 [[noreturn]] void overflow(Thread& self, hd_poll_handler handler) {
-  if (handler != nullptr && self.stack_limit == self.stack.limit()) {
+  if (handler != nullptr && self.stack_limit >= self.stack.limit()) {
     const ReserveLoan loan(self);
     handler(HD_POLL_STACK_OVERFLOW);
   }
   platform::fatal("stack overflow in a green thread with %zu KB of stack",
                   (self.stack.high - self.stack.low - context::kStackReserve) >> 10);
+}
+
+// The running thread is about to use its stack down to `depth`.
+void check_depth(Thread& self, uintptr_t depth, hd_poll_handler handler) {
+  if (depth >= self.stack_limit) return;
+  if (depth < self.stack.limit()) overflow(self, handler);
+  report_low_headroom(self, depth);
 }
 
 void stop_for_pause(Thread& self, Worker& worker) {
@@ -86,7 +90,9 @@ void hd_poll_slow(hd_poll_handler handler) {
     return;
   }
   const auto stack_pointer = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
-  if (stack_pointer >= self->stack.limit()) self->stack_limit = self->stack.limit();
+  if (stack_pointer >= self->stack.limit()) {
+    self->stack_limit = std::max(self->stack_limit, self->stack.limit());
+  }
   serve_requests(*self);
 
   // An interrupt that this poll cannot deliver must not keep every later one on the slow path. It
@@ -96,7 +102,7 @@ void hd_poll_slow(hd_poll_handler handler) {
   if (policy != nullptr && self->preemption_disabled == 0) {
     keep_room_requested(self->running_worker());
   }
-  if (stack_pointer < self->stack_limit) overflow(*self, handler);
+  check_depth(*self, stack_pointer, handler);
   if (handler != nullptr && self->preemption_disabled == 0 && self->unmasked_interrupts() != 0) {
     const int saved_errno = HD_ERRNO;
     handler(HD_POLL_INTERRUPT);
@@ -109,9 +115,7 @@ void hd_stack_check(hd_poll_handler handler, size_t bytes) {
   Thread* self = running_thread();
   if (self == nullptr) return;
   const auto stack_pointer = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
-  if (stack_pointer < self->stack_limit || stack_pointer - self->stack_limit < bytes) {
-    overflow(*self, handler);
-  }
+  check_depth(*self, stack_pointer - std::min(bytes, stack_pointer), handler);
 }
 
 [[gnu::noinline]] int* hd_errno_location() {

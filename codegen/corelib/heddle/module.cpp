@@ -6,6 +6,14 @@
 
 namespace rb {
 
-void init_heddle() { [[maybe_unused]] Class* heddle = define_module("Heddle"); }
+void init_heddle() {
+  Class* heddle = define_module("Heddle");
+  define_semaphore(heddle);
+  define_event_flags(heddle);
+  define_mailbox(heddle);
+  define_select(heddle);
+  define_alarm(heddle);
+  define_limits(heddle);
+}
 
 }  // namespace rb

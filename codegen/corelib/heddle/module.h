@@ -5,4 +5,11 @@ namespace rb {
 
 struct Class;
 
+void define_semaphore(Class* heddle);
+void define_event_flags(Class* heddle);
+void define_mailbox(Class* heddle);
+void define_select(Class* heddle);
+void define_alarm(Class* heddle);
+void define_limits(Class* heddle);
+
 }  // namespace rb

@@ -1,6 +1,7 @@
 #include "corelib/thread/interrupts.h"
 
 #include "corelib/hash/hash.h"
+#include "corelib/heddle/limits.h"
 #include "corelib/kernel/program.h"
 #include "corelib/object/buffer.h"
 #include "corelib/object/define.h"
@@ -208,7 +209,8 @@ void handle_interrupts(Occasion occasion) {
   Thread* thread = current_thread();
   if (hd_interrupt_take(hd_interrupt_pending() & kInterruptSignal) != 0) dispatch_signals(thread);
   if (hd_interrupt_take(kInterruptAlarm) != 0) expire_timer(thread);
-  hd_interrupt_take(~(kInterruptSignal | kInterruptAlarm));
+  if (hd_interrupt_take(kInterruptAllocation) != 0) queue_allocation_error();
+  hd_interrupt_take(~(kInterruptSignal | kInterruptAllocation | kInterruptAlarm));
   deliver(thread, occasion);
 }
 

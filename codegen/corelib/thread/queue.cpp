@@ -1,4 +1,6 @@
 // Queue and SizedQueue: channels of the runtime.
+#include "corelib/thread/queue.h"
+
 #include "corelib/array/array.h"
 #include "corelib/object/define.h"
 #include "corelib/thread/classes.h"
@@ -108,6 +110,10 @@ Queue* sized_queue_push(Queue* self, Value value, Optional non_block, Keywords k
 }
 
 }  // namespace
+
+hd_channel* channel_of_queue(Value value) {
+  return is<Queue>(value) ? channel_of(as<Queue>(value)) : nullptr;
+}
 
 void define_queues() {
   Class* queue = define_class<Queue>("Queue", cObject, cThread);

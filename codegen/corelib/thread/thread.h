@@ -14,10 +14,11 @@ struct Timer;
 
 // Why a Ruby thread is interrupted.
 enum : hd_interrupts {
-  kInterruptQueued = 1 << 0,  // Thread::pending has a new entry.
-  kInterruptWakeup = 1 << 1,  // Thread#wakeup
-  kInterruptAlarm = 1 << 2,   // One of its timers is due.
-  kInterruptSignal = 1 << 3,  // For the main thread: see set_signal_dispatcher.
+  kInterruptQueued = 1 << 0,      // Thread::pending has a new entry.
+  kInterruptWakeup = 1 << 1,      // Thread#wakeup
+  kInterruptAlarm = 1 << 2,       // One of its timers is due.
+  kInterruptSignal = 1 << 3,      // For the main thread: see set_signal_dispatcher.
+  kInterruptAllocation = 1 << 8,  // It has overrun its allocation limit.
 };
 
 // Whether a thread is in a wait that Ruby code asked for. Waiting for a lock of the library's own

@@ -43,7 +43,8 @@ bool is_builtin_constant(ast::Name name) {
 
 bool has_builtin_constants(ast::Name constant) {
   static const Names names(
-      "Constants Encoding Enumerator Errno File Float GC IO Math ObjectSpace Process Random Regexp "
+      "Constants Encoding Enumerator Errno File Float GC Heddle IO Math ObjectSpace Process Random "
+      "Regexp "
       "Socket StringIO StringScanner TCPServer TCPSocket Thread Timeout UNIXSocket");
   return names.contains(constant);
 }
