@@ -48,6 +48,8 @@ constexpr Setting kSettings[] = {
      "the time slice in microseconds"},
     {"HEDDLE_STACK_SIZE", &hd_options::stack_size, Unit::kBytes, context::kSmallestStack,
      context::kLargestStack, fixed<256 << 10>, "the default stack size"},
+    {"HEDDLE_STACK_HEADROOM", &hd_options::stack_headroom, Unit::kBytes, 0, context::kLargestStack,
+     fixed<0>, "the least free stack"},
     {"HEDDLE_GC_MARKERS", &hd_options::gc_markers, Unit::kCount, 1, 64,
      [] { return std::min<uint64_t>(one_per_cpu(), 16); }, "the number of marking threads"},
     {"HEDDLE_GC_SWEEPERS", &hd_options::gc_sweepers, Unit::kCount, 0, 64, fixed<1>,
