@@ -13,6 +13,15 @@ namespace {
 
 constexpr int kMadviseGuardInstall = 102;  // Older headers lack MADV_GUARD_INSTALL.
 
+// Far from where the kernel and allocators put things.
+constexpr uintptr_t kFirstRepeatableAddress = 0x4800'0000'0000;
+constinit std::atomic<uintptr_t> next_repeatable_address{0};  // 0 leaves the choice to the kernel.
+
+void* preferred_address(size_t size) {
+  if (next_repeatable_address.load(std::memory_order_relaxed) == 0) return nullptr;
+  return reinterpret_cast<void*>(next_repeatable_address.fetch_add(round_up(size, page_size())));
+}
+
 bool advise(void* start, size_t size, int advice) {
   const SavedErrno saved;
   return madvise(start, size, advice) == 0;
@@ -37,7 +46,7 @@ size_t page_size() { return static_cast<size_t>(getpagesize()); }
 void* map_memory(size_t size, size_t alignment) {
   const SavedErrno saved;
   const size_t slack = alignment > page_size() ? alignment : 0;
-  void* mapping = mmap(nullptr, size + slack, PROT_READ | PROT_WRITE,
+  void* mapping = mmap(preferred_address(size + slack), size + slack, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (mapping == MAP_FAILED) return nullptr;
   if (slack == 0) return mapping;
@@ -47,6 +56,10 @@ void* map_memory(size_t size, size_t alignment) {
   if (before != 0) munmap(mapping, before);
   munmap(start + size, slack - before);
   return start;
+}
+
+void use_repeatable_addresses(bool on) {
+  next_repeatable_address.store(on ? kFirstRepeatableAddress : 0);
 }
 
 void unmap_memory(void* start, size_t size) {

@@ -15,6 +15,10 @@ constexpr size_t round_up(size_t size, size_t power_of_two) {
 void* map_memory(size_t size, size_t alignment = 0);
 void unmap_memory(void* start, size_t size);
 
+// While it is on, the same series of calls of map_memory gets the same addresses in every process,
+// unless they are taken. Each call starts the series afresh.
+void use_repeatable_addresses(bool on);
+
 // Gives the pages back to the OS. They stay mapped and read as zero. False if the OS refuses, as it
 // does for locked memory: then they keep their contents.
 bool discard_memory(void* start, size_t size);
