@@ -7,10 +7,13 @@
 #include "gc/verifier.h"
 #include "gc/worker_heap.h"
 #include "platform/clock.h"
+#include "sched/observer.h"
 #include "sched/settings.h"
 
 namespace heddle::gc::collection {
 namespace {
+
+using sched::observer::Phase;
 
 // What verification may cost per allocation under stress. A small heap is checked every time.
 constexpr size_t kVerifiedBytesPerAllocation = 1 * kKiB;
@@ -46,6 +49,7 @@ void mark_from_roots(Scope scope) {
 
 // Once nothing reachable is left in an `unmarked` state.
 void settle_weak_references(Scope scope, State unmarked) {
+  const sched::observer::Span span(Phase::kWeakReferences);
   ephemerons::resolve(scope, unmarked);
   finalizers::find_due(scope, unmarked);
 }
@@ -82,6 +86,7 @@ void advance_major(size_t budget, Outcome& outcome) {
 }
 
 Outcome mark(const Plan& plan) {
+  const sched::observer::Span span(Phase::kMark);
   const bool starts_major = plan.major != Plan::Major::kNone && !pacer::major_in_progress();
   if (starts_major) collector->odd_is_black = !collector->odd_is_black;
   Outcome outcome = plan.major == Plan::Major::kWhole
@@ -93,6 +98,7 @@ Outcome mark(const Plan& plan) {
 }
 
 void verify(Cause cause, State dead) {
+  const sched::observer::Span span(Phase::kVerify);
   if (cause == Cause::kStress) {
     verifier::check_heap_within(pacer::stress() * kVerifiedBytesPerAllocation, collector->nursery,
                                 dead);
@@ -102,6 +108,8 @@ void verify(Cause cause, State dead) {
 }
 
 void run(Cause cause, const Plan& plan) {
+  sched::observer::Span span(plan.major == Plan::Major::kNone ? Phase::kMinorCollection
+                                                              : Phase::kMajorStep);
   sweeper::finish();
   WorkerHeap::for_each(
       [](WorkerHeap& heap) { heap.surrender(collector->nursery, collector->cards); });
@@ -112,6 +120,7 @@ void run(Cause cause, const Plan& plan) {
   pacer::record(outcome);
 
   if (outcome.finished_major) {
+    span.turned_out_to_be(Phase::kMajorCollection);
     mark_team::shrink();
     sweeper::begin_major(collector->nursery, dead, pacer::headroom());
   } else {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "gc/helper_threads.h"
+#include "sched/observer.h"
 #include "sched/settings.h"
 #include "sched/world.h"
 
@@ -33,7 +34,7 @@ class Round {
   void help();
 
  private:
-  void work(Marker& marker);
+  void work(size_t marker_index);
   bool find_work(Marker& marker);
   bool run_tasks(Marker& marker);
   void report_progress(Marker& marker, size_t bytes);
@@ -76,7 +77,7 @@ constexpr auto kVisitOpenRound = [] {
 };
 
 void Round::lead() {
-  work(leader());
+  work(0);
   if (!borrowed_) return;
   team->open_round.store(nullptr);
   borrowed_.reset();
@@ -88,10 +89,12 @@ void Round::help() {
   const size_t index = next_marker_++;
   if (index >= team->markers.size()) return;
   ++busy_;
-  work(*team->markers[index]);
+  work(index);
 }
 
-void Round::work(Marker& marker) {
+void Round::work(size_t marker_index) {
+  const sched::observer::Span span(sched::observer::Phase::kMarkerWork, marker_index);
+  Marker& marker = *team->markers[marker_index];
   for (;;) {
     while (!over_budget() && (marker.gray_count() != 0 || find_work(marker))) {
       report_progress(marker, marker.drain(kStepBytes));

@@ -6,6 +6,7 @@
 #include "gc/block_pool.h"
 #include "gc/events.h"
 #include "gc/helper_threads.h"
+#include "sched/observer.h"
 #include "sched/settings.h"
 
 namespace heddle::gc::sweeper {
@@ -138,6 +139,7 @@ bool sweep_some_blocks() {
     dead = sweep->dead;
     sweep->batches_in_progress.fetch_add(1, std::memory_order_relaxed);
   }
+  const sched::observer::Span span(sched::observer::Phase::kSweep);
   size_t emptied = 0;
   for (size_t i = 0; i < count; ++i) {
     if (sweep_block(*batch[i], dead)) batch[emptied++] = batch[i];
@@ -160,6 +162,7 @@ bool sweep_some_large_objects() {
     }
     sweep->batches_in_progress.fetch_add(1, std::memory_order_relaxed);
   }
+  const sched::observer::Span span(sched::observer::Phase::kSweep);
   while (LargeObject* object = doomed.pop()) {
     if (sched::settings.gc_verify != 0) std::memset(object->start, kPoison, object->object_size);
     large_objects::destroy(*object, bytes_to_keep);

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <memory>
 
+#include "diag/observation.h"
 #include "gc/collector.h"
 #include "heddle/runtime.h"
 #include "heddle/safepoint.h"
@@ -40,6 +41,7 @@ void become_only_thread(Thread& self) {
   forget_host_thread();
   if (policy != nullptr) policy->reset_after_fork(self);
   self.add_flags(Thread::kEndsProcess);
+  diag::observe_child_of_fork(self);
 
   // All are withdrawn before any ends, so that ending one wakes none of the others. Their stacks
   // are left alone: to free one would write to it, and make this process copy its pages.

@@ -1,7 +1,9 @@
 // Starting and stopping: the one place that knows every layer of the runtime.
 #include "heddle/runtime.h"
 
+#include "diag/observation.h"
 #include "gc/collector.h"
+#include "heddle/stats.h"
 #include "io/descriptor.h"
 #include "io/signal.h"
 #include "platform/clock.h"
@@ -31,6 +33,7 @@ void explain_fault(const void* address) {
   if (thread != nullptr && context::is_guard_of(thread->stack, address)) {
     platform::fatal("stack overflow in a green thread, in code that does not poll");
   }
+  diag::save_trace_at_fault();
 }
 
 void free_scheduler() {
@@ -61,6 +64,12 @@ hd_status start(const hd_options* options, Phase started) {
     free_scheduler();
     stop_host_threads();
     return fail_to_start(HD_NO_MEMORY, "out of memory while starting the runtime");
+  }
+  if (const char* complaint = diag::start_observing()) {
+    gc::stop();
+    free_scheduler();
+    stop_host_threads();
+    return fail_to_start(HD_INVALID, complaint);
   }
   if ((settings.flags & HD_NO_FAULT_HANDLER) == 0) platform::install_fault_handler(explain_fault);
   start_carriers();
@@ -119,7 +128,9 @@ void tear_down(bool wait_for_foreign_calls) {
   drop_remaining_threads();
   io::stop_signals();
   io::stop_descriptors();
+  hd_before_exit();
   gc::stop();
+  diag::stop_observing();
   sync::free_channel_storage();
   free_scheduler();
   platform::remove_fault_handler();

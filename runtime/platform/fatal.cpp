@@ -10,6 +10,7 @@
 namespace heddle::platform {
 namespace {
 constinit std::atomic<FatalHook> fatal_hook{nullptr};
+constinit std::atomic<void (*)()> last_rites{nullptr};
 
 constexpr size_t kLongestMessage = 512;
 
@@ -22,6 +23,7 @@ void print_line(const char* severity, const char* message) {
 }  // namespace
 
 void set_fatal_hook(FatalHook hook) { fatal_hook.store(hook); }
+void set_last_rites(void (*rites)()) { last_rites.store(rites); }
 
 void fatal(const char* format, ...) {
   char message[kLongestMessage];
@@ -29,6 +31,7 @@ void fatal(const char* format, ...) {
   va_start(arguments, format);
   std::vsnprintf(message, sizeof message, format, arguments);
   va_end(arguments);
+  if (const auto rites = last_rites.load()) rites();
   if (FatalHook hook = fatal_hook.load()) {
     hook(message);
   } else {

@@ -6,6 +6,9 @@ namespace heddle::platform {
 using FatalHook = void (*)(const char* message);
 void set_fatal_hook(FatalHook hook);
 
+// Called first by every fatal error, perhaps in a signal handler and with any lock held.
+void set_last_rites(void (*rites)());
+
 // Hands the message to the host's hook, or prints it, and aborts. Safe in a signal handler.
 [[noreturn, gnu::cold, gnu::format(printf, 1, 2)]] void fatal(const char* format, ...);
 

@@ -4,6 +4,7 @@
 
 #include "sched/carrier.h"
 #include "sched/lifecycle.h"
+#include "sched/observer.h"
 
 namespace heddle::sched {
 
@@ -19,7 +20,9 @@ bool push_local(Worker& worker, Thread& thread, Arrival how = Arrival::kWoken) {
   return false;
 }
 
-[[gnu::noinline]] void requeue_preempted(Thread& thread) {
+[[gnu::noinline]] void requeue_preempted(Worker& worker) {
+  Thread& thread = *worker.departed;
+  worker.preemptions.advance();
   if (thread.has(kHasOwnQueue)) {
     inject(thread, Arrival::kPreempted);
   } else {
@@ -33,7 +36,7 @@ bool push_local(Worker& worker, Thread& thread, Arrival how = Arrival::kWoken) {
     case Departure::kWaits: worker.departed->parking.store(false, std::memory_order_release); break;
     // Neither adds to the number of ready threads, so there is nothing new to announce.
     case Departure::kYields: push_local(worker, *worker.departed, Arrival::kYielded); break;
-    case Departure::kPreempted: requeue_preempted(*worker.departed); break;
+    case Departure::kPreempted: requeue_preempted(worker); break;
     case Departure::kEnded:
       worker.ended_context.discard(worker.ended_stack);
       worker.stacks.give_back(worker.ended_stack);
@@ -44,6 +47,7 @@ bool push_local(Worker& worker, Thread& thread, Arrival how = Arrival::kWoken) {
 [[gnu::always_inline]] inline Worker& arrive(void* message) {
   Worker& worker = *static_cast<Worker*>(message);
   if constexpr (context::backend::kSwitchChangesOsThread) follow_os_thread(worker);
+  if (observer::active()) observer::switched(worker);
   settle_departed(worker);
   return worker;
 }

@@ -9,6 +9,7 @@
 #include "sched/carrier.h"
 #include "sched/dispatch.h"
 #include "sched/monitor.h"
+#include "sched/observer.h"
 #include "sched/pause.h"
 
 namespace heddle::sched {
@@ -95,6 +96,7 @@ void InterruptibleCall::forget_all(bool restore_signal_handler) {
   if (worker == nullptr) {
     const PauseExclusion exclusion;  // A fork must not copy the queues half changed.
     self.carrier = &carrier;
+    if (observer::active()) observer::woke(self);
     inject(self);
   }
   release_wake_token();
@@ -102,6 +104,7 @@ void InterruptibleCall::forget_all(bool restore_signal_handler) {
   if (worker == nullptr) leave_behind(carrier);
   self.carrier = bound_to;
   attach(carrier, *worker);
+  if (observer::active()) observer::back_from_foreign_call(*worker, self);
   return *worker;
 }
 
@@ -134,6 +137,7 @@ void* call(Thread& self, hd_entry function, void* argument, uint32_t flags) {
   if (uintptr_t expected = mark;
       worker->activity.compare_exchange_strong(expected, Worker::kRunning)) {
     stop_if_pausing(*worker);
+    worker->foreign_returns.advance();
   } else {
     worker = &find_another_worker(self, carrier);
   }
@@ -157,6 +161,7 @@ bool take_worker_from_foreign_call(Worker& worker, uintptr_t activity) {
     worker.tls = nullptr;
   }
   if (policy != nullptr) policy->note_running(worker, nullptr);
+  if (observer::active()) observer::taken_from_foreign_call(worker);
   release_worker(worker);
   carrier.foreign_caller.store(caller);
   return true;

@@ -8,6 +8,7 @@
 #include "sched/dispatch.h"
 #include "sched/event_source.h"
 #include "sched/monitor.h"
+#include "sched/observer.h"
 #include "sched/pause.h"
 
 namespace heddle::sched {
@@ -91,6 +92,7 @@ bool handoffs_need_watching(Worker& worker) {
 
 // From here on anyone may claim the worker. The caller still holds the worker's wake token.
 void announce_rest(Worker& worker, Rest how) {
+  if (observer::active()) observer::about_to_rest(worker);
   const bool was_searching = std::exchange(worker.searching, false);
   worker.activity.store(Worker::kAway);
   idle_counts.idle.fetch_add(1);

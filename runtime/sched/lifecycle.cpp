@@ -8,6 +8,7 @@
 #include "sched/dispatch.h"
 #include "sched/exit_handlers.h"
 #include "sched/monitor.h"
+#include "sched/observer.h"
 #include "sched/roots.h"
 #include "sched/wait.h"
 
@@ -65,6 +66,7 @@ RecordCache* record_cache(const Thread* self) {
   }
   bring_to_life(*thread, options.flags,
                 self != nullptr ? self->mask.load(std::memory_order_relaxed) : 0);
+  if (observer::active()) observer::spawned(*thread);
   return HD_OK;
 }
 
@@ -294,5 +296,6 @@ hd_status hd_thread_set_name(hd_thread thread, const char* name) {
     status = extras != nullptr ? HD_OK : HD_NO_MEMORY;
   }
   platform::deallocate(copy);
+  if (observer::active()) observer::renamed(thread);
   return status;
 }

@@ -2,6 +2,7 @@
 
 #include "platform/clock.h"
 #include "sched/current.h"
+#include "sched/observer.h"
 
 namespace heddle::sched {
 
@@ -65,6 +66,7 @@ void serve_loan(uint32_t& served) {
 void stop_everyone_but(const Worker& own) {
   constexpr unsigned kLooksBeforeNaps = 2000;
   constexpr hd_time kNap = 100 * platform::kMicrosecond;
+  const observer::Span span(observer::Phase::kStopping);
   platform::Backoff backoff;
   for (unsigned looks = 0;; ++looks) {
     bool stopped = excluding_hosts.load() == 0;
@@ -132,6 +134,7 @@ bool try_pause(FunctionRef<void()> job) {
   self.context.call_as_suspended([&] {
     won = !pausing.exchange(true);
     if (!won) return wait_out_pause(worker);
+    const observer::Span span(observer::Phase::kPause);
     stop_everyone_but(worker);
     job();
     resume_everyone();

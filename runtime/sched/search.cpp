@@ -6,6 +6,7 @@
 #include "sched/dispatch.h"
 #include "sched/event_source.h"
 #include "sched/monitor.h"
+#include "sched/observer.h"
 #include "sched/pause.h"
 
 namespace heddle::sched {
@@ -123,7 +124,13 @@ Thread* steal_next(Worker& victim) {
              : nullptr;
 }
 
-Thread* note_theft(Worker& thief, Thread& first) {
+void count_theft(Worker& thief, const Worker& victim) {
+  thief.steals.advance();
+  if (observer::active()) observer::stole(thief, victim);
+}
+
+Thread* note_theft(Worker& thief, const Worker& victim, Thread& first) {
+  count_theft(thief, victim);
   thief.stole_at = platform::now();
   thief.switches_at_theft = thief.switches.read();
   return &first;
@@ -155,10 +162,10 @@ Thread* steal(Worker& thief) {
       Worker& victim = victims[(start + i) % victims.size()];
       if (&victim == &thief) continue;
       while (thief.queue.steal_from(victim.queue)) {
-        if (Thread* thread = thief.queue.pop()) return note_theft(thief, *thread);
+        if (Thread* thread = thief.queue.pop()) return note_theft(thief, victim, *thread);
       }
       if (Thread* thread = round == kStealRounds ? steal_next(victim) : nullptr) {
-        return note_theft(thief, *thread);
+        return note_theft(thief, victim, *thread);
       }
     }
     if (thief.requests.load(std::memory_order_relaxed) != 0 || !workers.injected.empty()) break;
@@ -179,7 +186,9 @@ Thread* find_distant_thread(Worker& worker) {
   if (!workers.spent.empty()) {
     for (Worker& victim : all_workers()) {
       if (&victim != &worker && worker.queue.steal_from(victim.queue)) thread = worker.queue.pop();
-      if (thread != nullptr) return thread;
+      if (thread == nullptr) continue;
+      count_theft(worker, victim);
+      return thread;
     }
     thread = take_spent(worker);
   }

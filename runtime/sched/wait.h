@@ -15,6 +15,7 @@
 //   W3. A waker moves on from a waiter that it has lost, so no wake-up is swallowed.
 #pragma once
 
+#include "sched/observer.h"
 #include "sched/thread.h"
 
 namespace heddle::sched {
@@ -45,6 +46,7 @@ inline bool end_this_wait(Thread& thread, WaitState wait, hd_status status, Thre
       !thread.wait_state.compare_exchange_strong(wait.bits, ended, std::memory_order_acq_rel)) {
     return false;
   }
+  if (observer::active()) observer::woke(thread);
   woken.push(thread);
   return true;
 }

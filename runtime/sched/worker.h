@@ -17,11 +17,12 @@ namespace heddle::sched {
 // A count that one thread advances and others watch for change.
 class Ticker {
  public:
-  uint32_t read() const { return count_.load(std::memory_order_relaxed); }
-  void advance() { count_.store(read() + 1, std::memory_order_relaxed); }
+  uint32_t read() const { return static_cast<uint32_t>(total()); }
+  uint64_t total() const { return count_.load(std::memory_order_relaxed); }
+  void advance() { count_.store(total() + 1, std::memory_order_relaxed); }
 
  private:
-  std::atomic<uint32_t> count_{0};
+  std::atomic<uint64_t> count_{0};
 };
 
 // Why a thread left its worker; what remains to be done once its registers are saved.
@@ -78,6 +79,11 @@ struct alignas(128) Worker {
   hd_time stole_at = 0;   // 0 unless it is running the threads of its last theft.
   hd_time hold_back = 0;  // How long it last stayed away, after a theft that did not pay.
   uint32_t switches_at_theft = 0;
+
+  // For statistics.
+  Ticker preemptions;
+  Ticker steals;
+  Ticker foreign_returns;  // Those that kept the worker. Each also counts among `switches`.
 
   alignas(64) std::atomic<uintptr_t> activity{kAway};
   Ticker foreign_calls;

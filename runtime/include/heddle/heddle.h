@@ -25,6 +25,7 @@
 #include "heddle/primitives.h"
 #include "heddle/runtime.h"
 #include "heddle/safepoint.h"
+#include "heddle/stats.h"
 #include "heddle/sync.h"
 #include "heddle/thread.h"
 

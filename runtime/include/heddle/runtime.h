@@ -40,6 +40,8 @@ typedef struct hd_options {
   /// Called in place of printing a line when a stack has a new low under its declared headroom. It
   /// runs inside a poll of that thread, with 32 KB of stack, and must neither block nor unwind.
   void (*on_low_headroom)(hd_thread thread, size_t headroom);
+  const char* trace;  ///< The file to write a trace to. It need last only until the start is over.
+  uint64_t stats;     ///< 1: keep histograms, and print statistics on stderr at the end.
 } hd_options;
 
 /// Values of hd_options.poller.
