@@ -1,62 +1,14 @@
 // The `heddle` command, run as a user runs it.
-#include <filesystem>
-#include <fstream>
-#include <iterator>
-#include <string>
-#include <vector>
+#include "cli/command.h"
 
 #include "cli/fixtures/diff.h"
-#include "cli/fixtures/process.h"
-#include "cli/fixtures/scratch_directory.h"
-#include "support/catch.h"
 
 namespace heddle::cli {
 namespace {
 
-namespace fs = std::filesystem;
-using Words = std::vector<std::string>;
-
-// Makes an empty directory the current one for the length of a test.
-class InScratch {
- public:
-  InScratch() { fs::current_path(scratch_.path()); }
-  ~InScratch() { fs::current_path(previous_); }
-
- private:
-  fs::path previous_ = fs::current_path();
-  ScratchDirectory scratch_;
-};
-
-void write(const fs::path& path, const std::string& text) {
-  fs::create_directories(fs::absolute(path).parent_path());
-  std::ofstream(path, std::ios::binary) << text;
-}
-
-std::string read(const fs::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  return {std::istreambuf_iterator<char>(file), {}};
-}
-
 void write_fixture(const std::string& name, const std::string& program, const std::string& out) {
   write(name + ".rb", program);
   write(name + ".out", out);
-}
-
-Outcome heddle(Words arguments, const Words& environment = {}) {
-  arguments.insert(arguments.begin(), HEDDLE_COMMAND);
-  return run_process({arguments, environment});
-}
-
-bool contains(const std::string& text, const std::string& part) {
-  return text.find(part) != std::string::npos;
-}
-
-void check_one_line_error(const Outcome& outcome, int status, const std::string& cause) {
-  CAPTURE(outcome.err, cause);
-  CHECK(outcome.status == status);
-  CHECK(outcome.out.empty());
-  CHECK(contains(outcome.err, cause));
-  CHECK(outcome.err.find('\n') == outcome.err.size() - 1);
 }
 
 TEST_CASE("help and version go to stdout", "[cli]") {
