@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <optional>
+#include <span>
 
 #include "context/stack.h"
 #include "platform/os_thread.h"
@@ -20,7 +21,7 @@ constinit unsigned usable_cpus = 1;
 
 namespace {
 
-enum class Unit : uint8_t { kCount, kBytes, kPoller };
+enum class Unit : uint8_t { kCount, kBytes, kWord };
 
 struct Setting {
   const char* variable;
@@ -30,6 +31,7 @@ struct Setting {
   uint64_t most;
   uint64_t (*fallback)();
   const char* help;
+  std::span<const char* const> words{};  // For kWord: the names of `least` to `most`.
 };
 
 template <uint64_t kValue>
@@ -39,6 +41,8 @@ uint64_t fixed() {
 uint64_t one_per_cpu() { return std::min(usable_cpus, kMaxWorkers); }
 
 constexpr uint64_t kHour = 3'600'000'000;
+
+constexpr const char* kPollers[] = {"epoll", "poll"};
 
 // docs/configuration.md describes each row.
 constexpr Setting kSettings[] = {
@@ -60,18 +64,20 @@ constexpr Setting kSettings[] = {
      "the switch for heap checks"},
     {"HEDDLE_HEAP_MAX", &hd_options::heap_max, Unit::kBytes, 0, uint64_t{1} << 47, fixed<0>,
      "the heap limit"},
-    {"HEDDLE_POLLER", &hd_options::poller, Unit::kPoller, HD_POLLER_EPOLL, HD_POLLER_POLL,
-     fixed<HD_POLLER_EPOLL>, "the I/O back end"},
+    {"HEDDLE_POLLER", &hd_options::poller, Unit::kWord, HD_POLLER_EPOLL, HD_POLLER_POLL,
+     fixed<HD_POLLER_EPOLL>, "the I/O back end", kPollers},
     {"HEDDLE_INTERRUPT_SIGNAL", &hd_options::interrupt_signal, Unit::kCount, 1, 64, fixed<SIGURG>,
      "the signal that breaks foreign calls"},
     {"HEDDLE_SHUTDOWN_GRACE_US", &hd_options::shutdown_grace_us, Unit::kCount, 0, kHour,
      fixed<100'000>, "the microseconds that threads get to unwind"},
 };
 
-std::optional<uint64_t> parse(const char* text, Unit unit) {
-  if (unit == Unit::kPoller) {
-    if (std::strcmp(text, "epoll") == 0) return HD_POLLER_EPOLL;
-    if (std::strcmp(text, "poll") == 0) return HD_POLLER_POLL;
+std::optional<uint64_t> parse(const char* text, const Setting& setting) {
+  const Unit unit = setting.unit;
+  if (unit == Unit::kWord) {
+    for (size_t i = 0; i < setting.words.size(); ++i) {
+      if (std::strcmp(text, setting.words[i]) == 0) return setting.least + i;
+    }
     return std::nullopt;
   }
   if (*text < '0' || *text > '9') return std::nullopt;
@@ -87,8 +93,14 @@ std::optional<uint64_t> parse(const char* text, Unit unit) {
 
 const char* complaint(const Setting& setting, const char* text) {
   static constinit char line[256] = {};
-  char expected[96] = "epoll or poll";
-  if (setting.unit != Unit::kPoller) {
+  char expected[96] = "";
+  for (size_t i = 0; i < setting.words.size(); ++i) {
+    const char* separator = i + 1 == setting.words.size() ? " or " : ", ";
+    const size_t used = std::strlen(expected);
+    std::snprintf(expected + used, sizeof expected - used, "%s%s", i == 0 ? "" : separator,
+                  setting.words[i]);
+  }
+  if (setting.unit != Unit::kWord) {
     std::snprintf(expected, sizeof expected, "a whole number from %lu to %lu%s", setting.least,
                   setting.most, setting.unit == Unit::kBytes ? " (bytes, or with K, M or G)" : "");
   }
@@ -118,7 +130,7 @@ const char* load_settings(const hd_options* given) {
     const char* text =
         (options.flags & HD_IGNORE_ENVIRONMENT) == 0 ? std::getenv(setting.variable) : nullptr;
     if (text != nullptr && *text == '\0') text = nullptr;
-    if (text != nullptr) value = parse(text, setting.unit);
+    if (text != nullptr) value = parse(text, setting);
     if (!value || *value < setting.least || *value > setting.most) return complaint(setting, text);
     if (setting.field == &hd_options::interrupt_signal &&
         !platform::can_interrupt_with(static_cast<int>(*value))) {
