@@ -186,7 +186,11 @@ def print_table(rows: list[Row], runs: int, timeout: float) -> list[Bar] | None:
             for name in names:
                 outcome = outcomes.get(name, "")
                 cells.append(outcome if isinstance(outcome, str) else f"{outcome[figure]:.0f}")
-                if name == names[0] or isinstance(outcome, str) or isinstance(own, str):
+                if name == names[0] or isinstance(own, str):
+                    continue
+                if isinstance(outcome, str):
+                    if outcome.startswith("over") and figure == WALL:
+                        cells[-1] += f" (under {math.ceil(own[WALL] / timeout / 10) / 100:.2f})"
                     continue
                 ratio = max(own[figure], 1) / max(outcome[figure], 1)
                 cells[-1] += f" ({ratio:.2f})" if ratio >= 0.01 else " (under 0.01)"
