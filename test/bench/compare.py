@@ -153,21 +153,21 @@ def ruby_program_rows(built: Path) -> list[Row]:
 
 
 def parallel_rows(built: Path) -> list[Row]:
-    rows = []
-    for source in sorted((HERE / "parallel").glob("*.rb")):
-        executable = build_ruby(built, source)
-        rows.append(Row(source.stem, WALL, None, {
-            "Two workers": [["env", "HEDDLE_WORKERS=2", executable]],
-            "One worker": [["env", "HEDDLE_WORKERS=1", executable]],
-        }))
-    return rows
+    programs = {source.stem: [build_ruby(built, source)]
+                for source in sorted((HERE / "parallel").glob("*.rb"))}
+    programs["spark_fib_in_c"] = [str(built.parent / "bin/heddle-bench"), "sparks"]
+    return [
+        Row(name, WALL, None, {"Two workers": [["env", "HEDDLE_WORKERS=2", *command]],
+                               "One worker": [["env", "HEDDLE_WORKERS=1", *command]]})
+        for name, command in programs.items()
+    ]
 
 
 SUITES: dict[str, tuple[str, Callable[[Path], list[Row]]]] = {
     "runtime": ("The runtime, from C", runtime_rows),
     "ruby": ("The same workloads in Ruby", ruby_workload_rows),
     "programs": ("Single-threaded Ruby", ruby_program_rows),
-    "parallel": ("Ruby on two workers", parallel_rows),
+    "parallel": ("On two workers", parallel_rows),
 }
 
 
