@@ -70,6 +70,7 @@ constexpr Setting kSettings[] = {
      "the signal that breaks foreign calls"},
     {"HEDDLE_SHUTDOWN_GRACE_US", &hd_options::shutdown_grace_us, Unit::kCount, 0, kHour,
      fixed<100'000>, "the microseconds that threads get to unwind"},
+    {"HEDDLE_STATS", &hd_options::stats, Unit::kCount, 0, 1, fixed<0>, "the switch for statistics"},
 };
 
 std::optional<uint64_t> parse(const char* text, const Setting& setting) {
@@ -138,6 +139,10 @@ const char* load_settings(const hd_options* given) {
     }
     options.*setting.field = *value;
   }
+  // A path needs no parsing. A privileged program must not write where its caller says.
+  const char* trace =
+      (options.flags & HD_IGNORE_ENVIRONMENT) == 0 ? secure_getenv("HEDDLE_TRACE") : nullptr;
+  if (trace != nullptr && *trace != '\0') options.trace = trace;
   settings = options;
   return nullptr;
 }

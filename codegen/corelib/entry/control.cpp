@@ -7,6 +7,7 @@
 #include "corelib/entry/entry.h"
 #include "corelib/object/convert.h"
 #include "corelib/object/error.h"
+#include "corelib/object/lookalike.h"
 #include "corelib/thread/mutex.h"
 
 namespace rb::entry {
@@ -35,7 +36,7 @@ void rb_require_lambda(const Proc* block) {
 }
 
 Value* rb_new_cell(Value value) {
-  auto* cell = allocate_record<Value>();
+  auto* cell = allocate_lookalike<Value>();
   *cell = value;
   return cell;
 }

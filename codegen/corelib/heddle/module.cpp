@@ -14,6 +14,8 @@ void init_heddle() {
   define_select(heddle);
   define_alarm(heddle);
   define_limits(heddle);
+  define_statistics(heddle);
+  define_census(heddle);
 }
 
 }  // namespace rb

@@ -13,6 +13,7 @@
 #include "corelib/object/global.h"
 #include "corelib/string/string.h"
 #include "heddle/runtime.h"
+#include "heddle/stats.h"
 
 namespace rb {
 
@@ -107,6 +108,7 @@ void kernel_abort(Value, Optional message) {
 // `_exit`, because other workers may still be using what static destructors would destroy.
 [[noreturn]] void exit_process(Value error) {
   std::fflush(nullptr);
+  hd_before_exit();
   if (error.is_nil()) _exit(EXIT_SUCCESS);
   if (is_a(error, eSystemExit)) {
     const Value status = ivar_get(error, "status"_sym);
@@ -186,7 +188,9 @@ void init_program() {
     raise_exit(to_exit_status(status.value_or(kTrue)), string_new("exit"));
   });
   def_module_function(mKernel, "exit!", [](Value, Optional status) {
-    _exit(to_exit_status(status.value_or(kFalse)));
+    const int code = to_exit_status(status.value_or(kFalse));
+    hd_before_exit();
+    _exit(code);
   });
   def_module_function(mKernel, "global_variables", [](Value) { return global_names(); });
 

@@ -4,12 +4,13 @@
 #include <cstdio>
 
 #include "corelib/array/array.h"
+#include "corelib/object/lookalike.h"
 #include "corelib/string/string.h"
 
 namespace rb {
 
 void ValueBuffer::grow() {
-  auto* larger = static_cast<Value*>(allocate_traced(capacity_ * 2 * sizeof(Value)));
+  auto* larger = allocate_lookalike<Value>(capacity_ * 2);
   std::copy_n(data_, size_, larger);
   data_ = larger;
   capacity_ *= 2;

@@ -9,6 +9,7 @@
 
 #include "corelib/object/convert.h"
 #include "corelib/object/error.h"
+#include "corelib/object/lookalike.h"
 #include "corelib/object/model.h"
 
 namespace rb {
@@ -175,7 +176,7 @@ Class* pin(Class* module, const char* name, Class* outer) {
   install_constant(outer, intern(name), module);
   const ModelLock lock;
   if (pinned == nullptr) add_root(pinned);
-  auto* link = allocate_record<Pinned>();
+  auto* link = allocate_lookalike<Pinned>();
   *link = {module, pinned};
   pinned = link;
   return module;
@@ -204,7 +205,7 @@ void copy_contents(Class* target, Class* source) {
     table_set(target, target->constants, name, constant);
   });
   table_each<ClassVariable>(source->class_variables, [&](Value name, ClassVariable* variable) {
-    auto* copy = allocate_record<ClassVariable>();
+    auto* copy = allocate_lookalike<ClassVariable>();
     copy->value = load(variable->value);
     table_set(target, target->class_variables, name, copy);
   });

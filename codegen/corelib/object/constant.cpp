@@ -4,6 +4,7 @@
 // constant's name, and is emptied when a constant of that name is set, removed or mixed in
 // anywhere.
 #include "corelib/object/error.h"
+#include "corelib/object/lookalike.h"
 #include "corelib/object/model.h"
 #include "corelib/object/symbol_info.h"
 
@@ -75,7 +76,7 @@ void set_entry(Class* module, Value name, const Constant* constant) {
 }
 
 const Constant* new_constant(Value value, bool is_private) {
-  auto* constant = allocate_record<Constant>();
+  auto* constant = allocate_lookalike<Constant>();
   *constant = {value, is_private};
   return constant;
 }
@@ -124,7 +125,7 @@ void invalidate_constant_caches(Value name) {
 }
 
 const LexicalScope* new_lexical_scope(Class* module, const LexicalScope* outer) {
-  auto* scope = allocate_record<LexicalScope>();
+  auto* scope = allocate_lookalike<LexicalScope>();
   *scope = {module, outer};
   return scope;
 }
@@ -245,7 +246,7 @@ void cvar_set(Class* module, Value name, Value value) {
     store(variable, variable->value, value);
     return;
   }
-  auto* added = allocate_record<ClassVariable>();
+  auto* added = allocate_lookalike<ClassVariable>();
   added->value = value;
   const ModelLock lock;
   if (ClassVariable* variable = find_class_variable(module, name)) {

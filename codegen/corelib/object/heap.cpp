@@ -1,5 +1,6 @@
 #include "corelib/object/heap.h"
 
+#include "corelib/object/lookalike.h"
 #include "corelib/object/model.h"
 #include "heddle/sync.h"
 
@@ -14,6 +15,10 @@ hd_type traced_type = {.layout = HD_LAYOUT_TAGGED,
                        .name = "Ruby object",
                        .tag_mask = 7,
                        .flags = HD_TYPE_NO_END_POINTERS};
+hd_type lookalike_type = {.layout = HD_LAYOUT_TAGGED,
+                          .name = "Ruby record",
+                          .tag_mask = 7,
+                          .flags = HD_TYPE_NO_END_POINTERS};
 hd_type untraced_type = {.layout = HD_LAYOUT_NO_POINTERS, .name = "Ruby data"};
 hd_type conservative_type = {
     .layout = HD_LAYOUT_TAGGED, .name = "Ruby native closure", .flags = HD_TYPE_NO_END_POINTERS};

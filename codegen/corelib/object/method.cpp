@@ -7,6 +7,7 @@
 
 #include "corelib/object/backtrace.h"
 #include "corelib/object/define.h"
+#include "corelib/object/lookalike.h"
 #include "corelib/object/model.h"
 #include "corelib/object/symbol_info.h"
 
@@ -95,7 +96,7 @@ Resolution look_up(Class* klass, const Class* after, Value name) {
 Resolution* new_resolution(Class* klass, const Class* after, Value name) {
   symbol_info(name).was_resolved = true;
   const Resolution found = look_up(klass, after, name);
-  auto* resolution = allocate_record<Resolution>();
+  auto* resolution = allocate_lookalike<Resolution>();
   // Field by field: padding copied from the stack could look like a pointer to the collector.
   resolution->klass = found.klass;
   resolution->entry = found.entry;
@@ -193,7 +194,7 @@ const Resolution* resolve_super(Class* klass, Class* owner, Value name) {
   const ModelLock lock;
   SuperResolution* link = find_super_resolution(klass, owner, name);
   if (link == nullptr) {
-    link = allocate_record<SuperResolution>();
+    link = allocate_lookalike<SuperResolution>();
     *link = {.owner = owner, .name = name, .next = klass->super_resolutions};
     store(klass, klass->super_resolutions, link);
   }

@@ -9,6 +9,8 @@
 #include <span>
 #include <vector>
 
+#include "heddle/stats.h"
+
 namespace rb {
 namespace {
 
@@ -82,6 +84,7 @@ int execute_with_default_signals(const hd_child_options& options) {
 
 int execute(const hd_child_options& options) {
   const std::span wanted(options.redirections, options.redirection_count);
+  hd_trace_file_flush();
   int above = 0;
   for (const hd_redirection& redirection : wanted) above = std::max(above, redirection.target + 1);
   if (options.set_process_group && setpgid(0, options.process_group) != 0) return errno;

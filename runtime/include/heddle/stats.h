@@ -68,7 +68,8 @@ typedef struct hd_census_entry {
 HD_API size_t hd_heap_census(hd_census_entry* entries, size_t capacity);
 
 /// Runs during a pause, with about 16 KB of stack. It may read the heap, in which an object may
-/// still be all zero, and call malloc; it may call nothing of the runtime. `size` is the slot's.
+/// still be all zero, and call malloc; of the runtime it may call only hd_gc_object_start.
+/// `size` is the slot's.
 typedef void (*hd_heap_visitor)(void* object, const hd_type* type, size_t size, void* data);
 
 /// Runs a major collection and visits each survivor, for a language whose own types are finer than
