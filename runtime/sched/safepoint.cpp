@@ -103,11 +103,13 @@ void hd_poll_slow(hd_poll_handler handler) {
     keep_room_requested(self->running_worker());
   }
   check_depth(*self, stack_pointer, handler);
-  if (handler != nullptr && self->preemption_disabled == 0 && self->unmasked_interrupts() != 0) {
-    const int saved_errno = HD_ERRNO;
-    handler(HD_POLL_INTERRUPT);
-    HD_ERRNO = saved_errno;
+  if (handler == nullptr || self->preemption_disabled != 0) return;
+  const int saved_errno = HD_ERRNO;
+  if (self->unmasked_interrupts() != 0) handler(HD_POLL_INTERRUPT);
+  if (self->has(Thread::kTransacts) && self->mask.load() != HD_INTERRUPT_ALL) {
+    handler(HD_POLL_TRANSACTION);
   }
+  HD_ERRNO = saved_errno;
 }
 
 void hd_stack_check(hd_poll_handler handler, size_t bytes) {

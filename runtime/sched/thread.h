@@ -15,6 +15,8 @@
 #include "sched/timer_queue.h"
 #include "sched/wait_list.h"
 
+struct hd_spark;
+
 namespace heddle::sched {
 
 struct Carrier;
@@ -114,6 +116,7 @@ struct ThreadExtras {
   Timers* alarm_timers = nullptr;  // Where the alarm was last set.
   hd_interrupts alarm_reasons = 0;
   AlarmPlan alarm_plan;
+  hd_spark* awaited_spark = nullptr;  // See sync/spark.cpp.
   AllocationBudget allocation;
   ExitHandler* exit_handlers = nullptr;  // The latest first. Only the thread itself adds one.
   platform::Event host_wakeup;           // What a host thread sleeps on.
@@ -125,7 +128,8 @@ struct alignas(64) Thread {
   static constexpr uint16_t kEndsProcess = 1 << 9;   // The main thread of a forked child.
   static constexpr uint16_t kUnderPolicy = 1 << 10;  // See policy.h.
   static constexpr uint16_t kHasExitHandlers = 1 << 11;
-  static constexpr uint16_t kMetered = 1 << 15;  // It has an allocation limit.
+  static constexpr uint16_t kTransacts = 1 << 14;  // It has called hd_atomically.
+  static constexpr uint16_t kMetered = 1 << 15;    // It has an allocation limit.
   enum class Life : uint8_t { kFree, kLive, kEnded, kNeverRan };
 
   // The collector's roots, beside the stack.
