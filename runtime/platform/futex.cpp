@@ -10,6 +10,7 @@
 
 #include "platform/clock.h"
 #include "platform/contention.h"
+#include "platform/os_priority.h"
 
 namespace heddle::platform {
 namespace {
@@ -36,7 +37,16 @@ bool futex_wait(std::atomic<uint32_t>& word, uint32_t expected, hd_time deadline
 void futex_wake_one(std::atomic<uint32_t>& word) { futex(word, FUTEX_WAKE, 1, nullptr); }
 void futex_wake_all(std::atomic<uint32_t>& word) { futex(word, FUTEX_WAKE, INT_MAX, nullptr); }
 
-void yield_cpu() { sched_yield(); }
+void yield_cpu() {
+  if (!has_real_time_threads.load(std::memory_order_relaxed)) {
+    sched_yield();
+    return;
+  }
+  // A real-time thread's yield gives nothing to a lesser one, which may be the one that it waits
+  // for.
+  constexpr hd_time kNap = 20 * kMicrosecond;
+  Event().wait(now() + kNap);
+}
 
 bool Event::wait(hd_time deadline) {
   uint32_t empty = kEmpty;

@@ -97,7 +97,13 @@ void run_or_fail(Carrier& carrier, Thread& thread) {
 void serve_any_thread(Carrier& carrier) {
   while (carrier.worker != nullptr) {
     Worker& worker = *carrier.worker;
-    Thread* thread = find_thread(worker);
+    const bool stands_in = is_driven_by_host(worker) && !workers.halting.load();
+    Thread* thread = stands_in ? find_nearby_thread(worker) : find_thread(worker);
+    if (thread == nullptr && stands_in) {
+      become_spare(carrier);
+      detach(worker);
+      return release_worker(worker);
+    }
     if (thread == nullptr) return detach(worker);
     if (thread->carrier != nullptr) {
       become_spare(carrier);  // First, so that the worker can come straight back here.
@@ -121,6 +127,25 @@ void serve_bound_thread(Carrier& carrier) {
   }
 }
 
+// Makes the OS thread that of a carrier for a while.
+class Service {
+ public:
+  explicit Service(Carrier& carrier)
+      : carrier_(carrier), outer_carrier_(std::exchange(this_tls().carrier, &carrier)) {
+    carrier.ambient = context::AmbientHome::of_this_os_thread();
+  }
+  Service(const Service&) = delete;
+  ~Service() {
+    carrier_.os_priority.set(0);
+    this_tls().carrier = outer_carrier_;
+  }
+
+ private:
+  const platform::SignalStack signal_stack_{(settings.flags & HD_NO_FAULT_HANDLER) == 0};
+  Carrier& carrier_;
+  void* outer_carrier_;
+};
+
 }  // namespace
 
 void start_carriers() { pthread_sigmask(SIG_SETMASK, nullptr, &registry.signal_mask); }
@@ -128,6 +153,7 @@ void start_carriers() { pthread_sigmask(SIG_SETMASK, nullptr, &registry.signal_m
 Carrier* current_carrier() { return static_cast<Carrier*>(this_tls().carrier); }
 
 void give_to_spare_carrier(Worker& worker) {
+  if (is_driven_by_host(worker) && policy->keeps_for_host(worker)) return;
   const std::lock_guard held(registry.lock);
   if (workers.halting.load()) return;
   if (Carrier* spare = registry.spares) {
@@ -151,6 +177,7 @@ void attach(Carrier& carrier, Worker& worker) {
   worker.carrier = &carrier;
   worker.slices.advance();
   follow_os_thread(worker);
+  if (policy != nullptr) policy->note_carrier(worker);
 }
 
 void detach(Worker& worker) {
@@ -209,9 +236,7 @@ hd_status enlist_host_carrier(bool before_admission, Carrier*& carrier) {
 }
 
 void serve(Carrier& carrier) {
-  const platform::SignalStack signal_stack((settings.flags & HD_NO_FAULT_HANDLER) == 0);
-  void* outer_carrier = std::exchange(this_tls().carrier, &carrier);
-  carrier.ambient = context::AmbientHome::of_this_os_thread();
+  const Service service(carrier);
   while (Worker* worker = await_offer(carrier)) {
     attach(carrier, *worker);
     if (carrier.dedicated) {
@@ -221,7 +246,28 @@ void serve(Carrier& carrier) {
     }
     if (carrier.left_behind || (carrier.dedicated && carrier.bound_thread == nullptr)) break;
   }
-  this_tls().carrier = outer_carrier;
+}
+
+void serve_pass(Carrier& carrier, Worker& worker, FunctionRef<void()> finish) {
+  const Service service(carrier);
+  attach(carrier, worker);
+  // A thread that comes back from a foreign call may bring another worker.
+  while (carrier.worker == &worker && !workers.halting.load()) {
+    Thread* thread = find_nearby_thread(worker);
+    if (thread == nullptr) break;
+    if (thread->carrier != nullptr) {
+      finish();
+      return pass_worker_for(worker, *thread);
+    }
+    run_or_fail(carrier, *thread);
+  }
+  if (carrier.left_behind) return;
+  finish();
+  if (Worker* held = carrier.worker) {
+    policy->note_running(*held, nullptr);
+    detach(*held);
+    release_worker(*held);
+  }
 }
 
 void discharge_host_carrier(Carrier& carrier) {

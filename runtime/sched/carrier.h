@@ -11,6 +11,7 @@
 
 #include "context/ambient_state.h"
 #include "platform/futex.h"
+#include "platform/os_priority.h"
 #include "platform/os_thread.h"
 #include "sched/deadlock.h"
 #include "sched/worker.h"
@@ -21,6 +22,7 @@ struct Carrier {
   context::Context context;  // Its own stack, on which it looks for work.
   context::AmbientHome ambient;
   Worker* worker = nullptr;
+  platform::OsPriority os_priority;  // A policy may set it. It is given back when the service ends.
 
   bool dedicated = false;
   Thread* bound_thread = nullptr;  // Null again once that thread has ended.
@@ -78,6 +80,10 @@ void admit_host_carriers();
 hd_status enlist_host_carrier(bool before_admission, Carrier*& carrier);
 void serve(Carrier& carrier);
 void discharge_host_carrier(Carrier& carrier);
+
+// In the place of `serve`, with a worker that is awake: runs threads for as long as the policy
+// gives it any. `finish` is called before the worker is released, unless the runtime has gone.
+void serve_pass(Carrier& carrier, Worker& worker, FunctionRef<void()> finish);
 
 // For a foreign call that has lost its worker. True if a shutdown has left it behind: it may touch
 // nothing but its carrier. Otherwise the shutdown will wait for it.

@@ -19,16 +19,19 @@ constinit MainCandidate forked_main;
 void report_deadlock() {
   if ((settings.flags & HD_NO_DEADLOCK_CHECK) != 0 || workers.closing.load()) return;
   ThreadList woken;
+  Thread* main = nullptr;
   {
     const std::lock_guard held(main_lock);
     if (candidates == nullptr) return;
-    Thread* main = candidates->thread;
+    main = candidates->thread;
     while (main->nested != nullptr) main = main->nested;
     // A host thread with no token may have set things going again. Reading the wait before the
     // count, and ending only that wait, keeps a later and healthy one from taking the blame.
     const WaitState wait{main->wait_state.load()};
-    if (wake_tokens.load() == 0) end_this_wait(*main, wait, HD_DEADLOCK, woken);
+    if (wake_tokens.load() != 0) return;
+    end_this_wait(*main, wait, HD_DEADLOCK, woken);
   }
+  if (policy != nullptr) policy->note_total_deadlock(*main);
   inject(woken);
 }
 

@@ -78,6 +78,10 @@ class Policy {
   virtual Parker* parker_of(const Worker& /*worker*/) { return nullptr; }
   // Such a worker never rests on a carrier: it is left vacant, with its timers, for the host.
   virtual bool is_driven_by_host(const Worker& /*worker*/) { return false; }
+  // Such a worker is awake and has no carrier. False if it is to have a spare one all the same.
+  virtual bool keeps_for_host(Worker& /*worker*/) { return false; }
+  // On the OS thread that has just taken the worker.
+  virtual void note_carrier(Worker& /*worker*/) {}
   // At each look of the monitor.
   virtual void mind() {}
 
@@ -85,6 +89,11 @@ class Policy {
   virtual void note_join(Thread& /*joiner*/, Thread& /*target*/) {}
   // For green and host threads, before the locks are released and the end is published.
   virtual void note_end(Thread& /*thread*/) {}
+
+  // Whether a green thread that is not waiting is kept from running all the same.
+  virtual bool holds_back(const Thread& /*thread*/) { return false; }
+  // Nothing can run any more. The main thread has to, to hear of it.
+  virtual void note_total_deadlock(Thread& /*main*/) {}
 
   // The other threads are about to be interrupted and waited for. `closer` is null on a host
   // thread.

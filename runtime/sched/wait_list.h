@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <utility>
 
 namespace heddle::sched {
 
@@ -48,6 +49,12 @@ class WaitList {
   void push_front(Waiter& waiter) {
     push_back(waiter);
     first_ = &waiter;
+  }
+
+  void insert_after(Waiter& ahead, Waiter& waiter) {
+    Waiter* first = std::exchange(first_, ahead.next);
+    push_back(waiter);
+    first_ = first;
   }
 
   void remove(Waiter& waiter) {
