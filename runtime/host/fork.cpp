@@ -19,6 +19,7 @@
 #include "sched/lifecycle.h"
 #include "sched/monitor.h"
 #include "sched/pause.h"
+#include "sched/seeded.h"
 
 namespace heddle {
 namespace {
@@ -39,6 +40,7 @@ void become_only_thread(Thread& self) {
   reset_foreign_calls(false);
   forget_monitor();
   forget_host_thread();
+  note_fork_under_seed();
   if (policy != nullptr) policy->reset_after_fork(self);
   self.add_flags(Thread::kEndsProcess);
   diag::observe_child_of_fork(self);

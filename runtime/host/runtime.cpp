@@ -16,6 +16,7 @@
 #include "sched/lifecycle.h"
 #include "sched/monitor.h"
 #include "sched/roots.h"
+#include "sched/seeded.h"
 #include "sync/channel_buffer.h"
 
 namespace heddle {
@@ -47,6 +48,7 @@ void free_scheduler() {
 }
 
 hd_status fail_to_start(hd_status status, const char* why) {
+  stop_virtual_world();
   start_error.store(why);
   phase.store(Phase::kStopped);
   return status;
@@ -59,8 +61,9 @@ hd_status start(const hd_options* options, Phase started) {
   }
   if (const char* complaint = load_settings(options)) return fail_to_start(HD_INVALID, complaint);
   platform::set_fatal_hook(settings.on_fatal_error);
+  start_virtual_world();
   if (!start_host_threads()) return fail_to_start(HD_NO_MEMORY, "no thread-specific key is free");
-  if (!resize_workers(settings.workers) || !gc::start()) {
+  if (!resize_workers(settings.workers) || !start_seeded_scheduling() || !gc::start()) {
     free_scheduler();
     stop_host_threads();
     return fail_to_start(HD_NO_MEMORY, "out of memory while starting the runtime");
@@ -135,6 +138,7 @@ void tear_down(bool wait_for_foreign_calls) {
   free_scheduler();
   platform::remove_fault_handler();
   platform::set_fatal_hook(nullptr);
+  stop_virtual_world();
   phase.store(Phase::kStopped);
 }
 

@@ -12,6 +12,7 @@
 #include "platform/saved_errno.h"
 #include "sched/dispatch.h"
 #include "sched/event_source.h"
+#include "sched/seeded.h"
 #include "sched/wait.h"
 
 namespace heddle::io {
@@ -164,6 +165,9 @@ hd_status await_notice(hd_fd fd, Pinned& descriptor, Direction direction, uint32
   if (deadline <= HD_NO_WAIT) return HD_TIMED_OUT;
   Descriptor& record = *descriptor;
   if (!watch(fd, record, 1U << direction)) return HD_SYSTEM_ERROR;
+  sched::OutsideWait outside;
+  outside.consider_descriptor(record.number,
+                              record.mode.load(std::memory_order_relaxed) == Mode::kShared);
   descriptor.release();
 
   const sched::EventWait awaited;

@@ -10,6 +10,7 @@
 #include "platform/allocator.h"
 #include "sched/dispatch.h"
 #include "sched/event_source.h"
+#include "sched/seeded.h"
 #include "sched/wait.h"
 
 namespace heddle::io {
@@ -57,6 +58,13 @@ class Selection {
       return status == HD_OK ? HD_TIMED_OUT : status;
     }
     const sched::EventWait awaited;
+    sched::OutsideWait outside;
+    for (const Subscription& subscription : subscriptions_) {
+      const Descriptor& descriptor = *subscription.descriptor;
+      outside.consider_descriptor(
+          descriptor.number,
+          descriptor.mode.load(std::memory_order_relaxed) == Descriptor::Mode::kShared);
+    }
     // Armed first: the first list that it joins may wake it before it has joined the last.
     arm(self, reason);
     sched::ThreadList woken;
@@ -125,6 +133,7 @@ class Selection {
 using namespace heddle;
 
 hd_status hd_fd_select(hd_fd_interest* set, size_t count, hd_time deadline) {
+  sched::switch_point();
   sched::Thread& self = sched::green_thread(__func__);
   io::Selection selection({set, count});
   for (;;) {

@@ -11,8 +11,10 @@
 #include "heddle/runtime.h"
 #include "heddle/safepoint.h"
 #include "io/descriptor.h"
+#include "platform/outside.h"
 #include "sched/current.h"
 #include "sched/foreign.h"
+#include "sched/seeded.h"
 
 namespace heddle::io {
 namespace {
@@ -20,9 +22,9 @@ namespace {
 using Mode = Descriptor::Mode;
 using SystemCall = FunctionRef<ssize_t(const Descriptor&)>;
 
-bool is_ready(const Descriptor& descriptor, Direction direction) {
+bool is_ready(const Descriptor& descriptor, Direction direction, int timeout_ms = 0) {
   pollfd entry{descriptor.number, static_cast<short>(to_poll_bits(1U << direction)), 0};
-  return poll(&entry, 1, 0) > 0;
+  return poll(&entry, 1, timeout_ms) > 0;
 }
 
 // Linux's accept also reports what has gone wrong with a connection while it was in the queue.
@@ -32,11 +34,18 @@ bool is_lost_connection(int error) {
   return std::ranges::count(kErrors, error) != 0;
 }
 
+// Under a seed, a slow reader of the program's output holds up every thread, and so reorders none.
+bool await_reader_under_seed(const Descriptor& descriptor, Direction direction) {
+  return sched::seeded && direction == kWrite && platform::is_standard_output(descriptor.number) &&
+         is_ready(descriptor, direction, -1);
+}
+
 // Fails with EAGAIN where it would have to wait.
 ssize_t attempt(const Descriptor& descriptor, Direction direction, SystemCall call) {
   const Mode mode = descriptor.mode.load(std::memory_order_relaxed);
-  if (mode == Mode::kNonBlocking) return call(descriptor);
-  if (mode == Mode::kShared && !is_ready(descriptor, direction)) {
+  if (mode == Mode::kNonBlocking || (mode == Mode::kFile && sched::seeded)) return call(descriptor);
+  if (mode == Mode::kShared && !is_ready(descriptor, direction) &&
+      !await_reader_under_seed(descriptor, direction)) {
     HD_ERRNO = EAGAIN;
     return -1;
   }
@@ -72,6 +81,7 @@ hd_status perform(hd_fd fd, Direction direction, hd_time deadline, SystemCall ca
 using namespace heddle::io;
 
 hd_status hd_fd_read(hd_fd fd, void* buffer, size_t size, hd_time deadline, size_t* count) {
+  heddle::sched::switch_point();
   *count = 0;
   // recv and send skip the kernel's file layer.
   const auto call = [=](const Descriptor& from) {
@@ -81,6 +91,7 @@ hd_status hd_fd_read(hd_fd fd, void* buffer, size_t size, hd_time deadline, size
 }
 
 hd_status hd_fd_write(hd_fd fd, const void* buffer, size_t size, hd_time deadline, size_t* count) {
+  heddle::sched::switch_point();
   size_t done = 0;
   const auto call = [&](const Descriptor& to) {
     const void* rest = static_cast<const char*>(buffer) + done;
@@ -100,6 +111,7 @@ hd_status hd_fd_write(hd_fd fd, const void* buffer, size_t size, hd_time deadlin
 }
 
 hd_status hd_fd_accept(hd_fd listener, hd_time deadline, hd_fd* connection) {
+  heddle::sched::switch_point();
   const auto call = [](const Descriptor& from) -> ssize_t {
     const int accepted = accept4(from.number, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (accepted < 0 && is_lost_connection(HD_ERRNO)) HD_ERRNO = EINTR;  // Try for the next one.
@@ -114,6 +126,7 @@ hd_status hd_fd_accept(hd_fd listener, hd_time deadline, hd_fd* connection) {
 }
 
 hd_status hd_fd_connect(hd_fd socket, const sockaddr* address, socklen_t length, hd_time deadline) {
+  heddle::sched::switch_point();
   // Calling connect again reports how the first call's attempt stands.
   const auto call = [=](const Descriptor& from) -> ssize_t {
     if (connect(from.number, address, length) == 0 || HD_ERRNO == EISCONN) return 0;

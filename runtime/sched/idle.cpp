@@ -164,7 +164,7 @@ void stop_searching_with_work(Worker& worker) {
   }
 }
 
-void rest(Worker& worker, ThreadList& woken) {
+void rest(Worker& worker, ThreadList& woken, hd_time latest) {
   EventSource* events = worker.retired() ? nullptr : take_event_seat();
   const Rest how = events != nullptr ? Rest::kPolling : Rest::kSleeping;
   announce_rest(worker, how);
@@ -174,7 +174,7 @@ void rest(Worker& worker, ThreadList& woken) {
   bool napped = false;
   if (sleeps) {
     const hd_time nap_end = start_nap(worker);
-    const hd_time deadline = std::min(nap_end, worker.timers.earliest());
+    const hd_time deadline = std::min({latest, nap_end, worker.timers.earliest()});
     napped = nap_end != HD_FOREVER;
     release_wake_token();
     if (events != nullptr) {

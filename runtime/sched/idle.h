@@ -48,8 +48,9 @@ inline void announce_handoff() {
 bool start_searching(Worker& worker);
 void stop_searching_with_work(Worker& worker);
 
-// Sleeps until there may be work, a timer is due or events come. Those end up in `woken`.
-void rest(Worker& worker, ThreadList& woken);
+// Sleeps until there may be work, a timer is due, events come or it is `latest`. The threads that
+// events wake end up in `woken`.
+void rest(Worker& worker, ThreadList& woken, hd_time latest = HD_FOREVER);
 
 // Leaves a worker that has no carrier idle. False if it has work after all, and needs one.
 bool vacate(Worker& worker);

@@ -8,6 +8,7 @@
 #include "sched/monitor.h"
 #include "sched/observer.h"
 #include "sched/pause.h"
+#include "sched/seeded.h"
 
 namespace heddle::sched {
 namespace {
@@ -95,8 +96,10 @@ void pass_everything_on(Worker& retired, ThreadList& threads) {
 Thread* find_by_policy(Worker& worker) {
   // The policy counts this one as running already, so the worker's requests are for it.
   if (Thread* thread = std::exchange(worker.chosen, nullptr)) return thread;
-  if ((worker.requests.exchange(0) & Worker::kPause) != 0) stop_if_pausing(worker);
+  if ((worker.requests.fetch_and(Worker::kCountPolls) & Worker::kPause) != 0)
+    stop_if_pausing(worker);
   ThreadList woken;
+  if (seeded) pass_switch(woken);
   if (!worker.timers.empty()) worker.timers.fire_due(platform::now(), woken);
   inject(woken);
   worker.slices.advance();
@@ -237,7 +240,7 @@ Thread* find_thread(Worker& worker) {
     if (thread == nullptr && !worker.retired()) thread = find_distant_thread(worker);
     if (thread == nullptr && !worker.has_local_work()) {
       ThreadList woken;
-      rest(worker, woken);
+      seeded ? pass_idle_time(worker, woken) : rest(worker, woken);
       worker.slices.advance();
       thread = adopt(worker, woken);
     }

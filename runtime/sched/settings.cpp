@@ -70,6 +70,7 @@ constexpr Setting kSettings[] = {
      "the signal that breaks foreign calls"},
     {"HEDDLE_SHUTDOWN_GRACE_US", &hd_options::shutdown_grace_us, Unit::kCount, 0, kHour,
      fixed<100'000>, "the microseconds that threads get to unwind"},
+    {"HEDDLE_SEED", &hd_options::seed, Unit::kCount, 0, UINT64_MAX, fixed<0>, "the seed"},
     {"HEDDLE_STATS", &hd_options::stats, Unit::kCount, 0, 1, fixed<0>, "the switch for statistics"},
 };
 
@@ -83,7 +84,9 @@ std::optional<uint64_t> parse(const char* text, const Setting& setting) {
   }
   if (*text < '0' || *text > '9') return std::nullopt;
   char* rest = nullptr;
-  const uint64_t number = std::strtoull(text, &rest, 10);  // Saturates, and so is out of range.
+  errno = 0;
+  const uint64_t number = std::strtoull(text, &rest, 10);
+  if (errno != 0) return std::nullopt;
   if (*rest == '\0') return number;
   const char* suffixes = "KkMmGgTt";
   const char* suffix = std::strchr(suffixes, *rest);
@@ -120,6 +123,11 @@ const char* complaint(const Setting& setting, const char* text) {
 
 }  // namespace
 
+const char* variable_in_force(const hd_options& options, const char* variable) {
+  const char* text = (options.flags & HD_IGNORE_ENVIRONMENT) == 0 ? std::getenv(variable) : nullptr;
+  return text != nullptr && *text != '\0' ? text : nullptr;
+}
+
 const char* load_settings(const hd_options* given) {
   if (given != nullptr && given->size == 0) return "hd_options: size must be sizeof(hd_options)";
   usable_cpus = platform::usable_cpus();
@@ -128,9 +136,7 @@ const char* load_settings(const hd_options* given) {
     std::optional<uint64_t> value = options.*setting.field;
     if (value == 0) value = setting.fallback();
     if (setting.field == &hd_options::gc_sweepers && value == HD_NO_SWEEPERS) value = 0;
-    const char* text =
-        (options.flags & HD_IGNORE_ENVIRONMENT) == 0 ? std::getenv(setting.variable) : nullptr;
-    if (text != nullptr && *text == '\0') text = nullptr;
+    const char* text = variable_in_force(options, setting.variable);
     if (text != nullptr) value = parse(text, setting);
     if (!value || *value < setting.least || *value > setting.most) return complaint(setting, text);
     if (setting.field == &hd_options::interrupt_signal &&
@@ -143,6 +149,14 @@ const char* load_settings(const hd_options* given) {
   const char* trace =
       (options.flags & HD_IGNORE_ENVIRONMENT) == 0 ? secure_getenv("HEDDLE_TRACE") : nullptr;
   if (trace != nullptr && *trace != '\0') options.trace = trace;
+  if (options.seed != 0 || variable_in_force(options, "HEDDLE_SEED") != nullptr)
+    options.flags |= HD_SEEDED;
+  if ((options.flags & HD_SEEDED) != 0) {
+    // Nothing that a program can see may depend on a race between OS threads.
+    options.workers = 1;
+    options.gc_markers = 1;
+    options.gc_sweepers = 0;
+  }
   settings = options;
   return nullptr;
 }

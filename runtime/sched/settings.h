@@ -10,8 +10,12 @@ constexpr unsigned kMaxWorkers = 256;
 // Constant while the runtime is started. No field means "default" any more: `gc_markers` is at
 // least 1, and `gc_sweepers` is the number of background threads, perhaps 0. Only `gc_stress` and
 // `heap_max` use 0, for "off". `workers` is the count at the start; see hd_worker_count.
+// There is a seed exactly if `flags` has HD_SEEDED.
 extern constinit hd_options settings;
 extern constinit unsigned usable_cpus;
+
+// The value of a HEDDLE_* variable, or null if it is unset or empty or `options` ignores it.
+const char* variable_in_force(const hd_options& options, const char* variable);
 
 // Puts `given` (which may be null) and the environment in force. On failure it returns a line that
 // says what is wrong, valid until the next call; otherwise null.

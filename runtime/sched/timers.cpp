@@ -5,6 +5,7 @@
 #include "sched/deadlock.h"
 #include "sched/interrupt.h"
 #include "sched/monitor.h"
+#include "sched/seeded.h"
 #include "sched/thread_table.h"
 #include "sched/wait.h"
 #include "sched/worker.h"
@@ -58,7 +59,10 @@ void cancel_alarm(Thread& thread) {
 using namespace heddle;
 using namespace heddle::sched;
 
-hd_time hd_now() { return platform::now(); }
+hd_time hd_now() {
+  if (seeded && running_thread() != nullptr) pass_time(kClockReadingTime);
+  return platform::now();
+}
 
 hd_time hd_after(int64_t nanoseconds) {
   hd_time deadline = 0;

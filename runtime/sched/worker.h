@@ -35,6 +35,9 @@ struct alignas(128) Worker {
     kPreempt = 1 << 1,     // The slice is over.
     kLookAround = 1 << 2,  // At the next switch, see to timers and the shared queues.
     kMakeRoom = 1 << 3,    // kPreempt, if a thread from outside is still waiting.
+    // Never served, and only under a policy: the poll word stays poisoned, so that every poll comes
+    // to Policy::count_poll.
+    kCountPolls = 1 << 8,
   };
   // Values of `activity`. Any other is the address of the Carrier that is in a foreign call.
   enum : uintptr_t {

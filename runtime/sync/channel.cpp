@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "sched/host_call.h"
+#include "sched/seeded.h"
 
 namespace heddle::sync {
 
@@ -30,11 +31,13 @@ using namespace heddle;
 using namespace heddle::sync;
 
 hd_status hd_channel_send(hd_channel* channel, void* value, hd_time deadline) {
+  sched::switch_point();
   return operate(channel,
                  [=](Thread& self) { return Channel::from(channel).send(self, value, deadline); });
 }
 
 hd_status hd_channel_receive(hd_channel* channel, void** value, hd_time deadline) {
+  sched::switch_point();
   return operate(channel, [=](Thread& self) {
     return Channel::from(channel).receive(self, *value, deadline);
   });

@@ -1,5 +1,6 @@
 // The condition variable.
 #include "sched/dispatch.h"
+#include "sched/seeded.h"
 #include "sched/wait.h"
 #include "sync/mutex.h"
 
@@ -24,6 +25,7 @@ constexpr hd_status kBroadcast = HD_CLOSED;
 }  // namespace
 
 hd_status hd_condition_wait(hd_condition* condition, hd_mutex* held_mutex, hd_time deadline) {
+  sched::switch_point();
   const PauseExclusion exclusion;
   Thread& self = calling_thread();
   auto& [guard, waiters] = from(condition);

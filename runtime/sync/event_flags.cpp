@@ -6,6 +6,7 @@
 // Invariant, under the lock: the flags satisfy no thread that is still waiting.
 #include "heddle/primitives.h"
 #include "sched/dispatch.h"
+#include "sched/seeded.h"
 #include "sched/wait.h"
 
 namespace heddle::sync {
@@ -114,6 +115,7 @@ using heddle::sched::PauseExclusion;
 
 hd_status hd_event_flags_wait(hd_event_flags* flags, uint64_t wanted, uint32_t mode,
                               hd_time deadline, uint64_t* seen) {
+  heddle::sched::switch_point();
   if (wanted == 0 || (mode & ~kKnownModes) != 0) return HD_INVALID;
   const PauseExclusion exclusion;
   Request request{wanted, mode};

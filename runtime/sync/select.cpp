@@ -8,6 +8,7 @@
 #include <span>
 
 #include "heddle/primitives.h"
+#include "sched/seeded.h"
 #include "sync/channel.h"
 
 namespace heddle::sync {
@@ -185,6 +186,7 @@ using namespace heddle::sync;
 
 hd_status hd_select(const hd_select_case* cases, size_t count, hd_time deadline, size_t* chosen,
                     void** received) {
+  sched::switch_point();
   const std::span all(cases, count);
   if (std::ranges::any_of(all, [](auto& each) { return each.operation > HD_SELECT_SEND; })) {
     return HD_INVALID;

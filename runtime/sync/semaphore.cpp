@@ -6,6 +6,7 @@
 // waiting and will serve the others as it leaves.
 #include "heddle/primitives.h"
 #include "sched/dispatch.h"
+#include "sched/seeded.h"
 #include "sched/wait.h"
 
 namespace heddle::sync {
@@ -93,6 +94,7 @@ using heddle::sched::PauseExclusion;
 using heddle::sync::Semaphore;
 
 hd_status hd_semaphore_acquire(hd_semaphore* semaphore, size_t permits, hd_time deadline) {
+  heddle::sched::switch_point();
   const PauseExclusion exclusion;
   return Semaphore::from(semaphore).acquire(permits, deadline);
 }

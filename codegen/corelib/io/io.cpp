@@ -9,6 +9,7 @@
 #include "corelib/object/buffer.h"
 #include "corelib/object/global.h"
 #include "corelib/string/string.h"
+#include "heddle/seed.h"
 
 namespace rb {
 namespace {
@@ -208,7 +209,8 @@ IO* define_standard_stream(const char* constant, const char* path, int number) {
   define_const(cObject, constant, io);
   store(io, io->path, string_new(path));
   io->is_initialized = io->is_shared = true;
-  io->is_terminal = isatty(number) != 0;
+  // Under a seed, where the output leads must not change the steps that writing it takes.
+  io->is_terminal = isatty(number) != 0 || hd_seeded(nullptr);
   io->is_sync = number == STDERR_FILENO;
   // If the process was started without it, the stream is closed.
   hd_fd fd = 0;

@@ -13,6 +13,7 @@
 #include "corelib/object/global.h"
 #include "corelib/string/string.h"
 #include "heddle/runtime.h"
+#include "heddle/seed.h"
 #include "heddle/stats.h"
 
 namespace rb {
@@ -80,6 +81,7 @@ void report(Value error) {
   const bool is_silent = is_a(error, eSystemExit) || real_class_of(error) == eSignalException ||
                          (is_a(error, eSystemCallError) && !ivar_get(error, "signo"_sym).is_nil());
   if (error.is_nil() || is_silent) return;
+  hd_note_failure("an uncaught exception");
   // What the program printed comes first, where both streams lead to one place.
   run_hook(program_hooks.flush_streams);
   run_protected([&] { write_error(as<String>(error_report(error))->view()); });

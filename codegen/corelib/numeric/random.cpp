@@ -12,6 +12,7 @@
 #include "corelib/numeric/internal.h"
 #include "corelib/numeric/mersenne_twister.h"
 #include "corelib/range/range.h"
+#include "heddle/seed.h"
 
 namespace rb {
 namespace {
@@ -32,7 +33,20 @@ struct Random : HeapObject {
 Class* cRandom;
 Random* default_random;  // A root.
 
+// Under a seed there is one worker, and entropy is a function of the seed and of these.
+uint32_t entropy_requests;
+uint32_t forks;
+
+void fill_from_run_seed(uint64_t seed, char* bytes, size_t size) {
+  const uint32_t key[] = {static_cast<uint32_t>(seed), static_cast<uint32_t>(seed >> kWordBits),
+                          entropy_requests++, forks};
+  MersenneTwister twister{};
+  twister.seed(key);
+  std::generate_n(bytes, size, [&] { return static_cast<char>(twister.next()); });
+}
+
 void fill_with_entropy(char* bytes, size_t size) {
+  if (uint64_t seed = 0; hd_seeded(&seed)) return fill_from_run_seed(seed, bytes, size);
   constexpr size_t kMostPerCall = 256;
   for (size_t done = 0; done < size; done += kMostPerCall) {
     if (getentropy(bytes + done, std::min(kMostPerCall, size - done)) != 0)
@@ -234,6 +248,10 @@ double random_real(Value source) {
   if (number < 0) raise(eRangeError, "random number too small %f", number);
   if (number >= 1) raise(eRangeError, "random number too big %f", number);
   return number;
+}
+
+void part_random_from_child() {
+  if (hd_seeded(nullptr)) ++forks;
 }
 
 void reseed_default_random() { reseed(default_random, new_seed()); }

@@ -15,5 +15,7 @@ double random_real(Value source);
 
 // Gives the process's generator a new seed; for the child of a fork.
 void reseed_default_random();
+// For the parent of a fork. Under a seed, it gets other entropy from here on than the child does.
+void part_random_from_child();
 
 }  // namespace rb

@@ -1,5 +1,8 @@
 // Process.clock_gettime and its kin.
+#include "corelib/process/clock.h"
+
 #include <sys/resource.h>
+#include <sys/time.h>
 
 #include <ctime>
 
@@ -8,6 +11,7 @@
 #include "corelib/object/buffer.h"
 #include "corelib/object/define.h"
 #include "corelib/process/classes.h"
+#include "heddle/seed.h"
 
 namespace rb {
 namespace {
@@ -40,7 +44,7 @@ Value read_clock(int (*call)(clockid_t, timespec*), const char* name, Value cloc
 }
 
 Value process_clock_gettime(Value, Value clock, Optional unit) {
-  return read_clock(clock_gettime, "clock_gettime", clock, unit);
+  return read_clock(read_program_clock, "clock_gettime", clock, unit);
 }
 
 Value process_clock_getres(Value, Value clock, Optional unit) {
@@ -52,6 +56,12 @@ Value process_times(Value) {
   rusage children{};
   getrusage(RUSAGE_SELF, &own);
   getrusage(RUSAGE_CHILDREN, &children);
+  if (hd_seeded(nullptr)) {
+    timespec used{};
+    read_program_clock(CLOCK_PROCESS_CPUTIME_ID, &used);
+    own = children = {};
+    TIMESPEC_TO_TIMEVAL(&own.ru_utime, &used);
+  }
   const auto seconds = [](const timeval& time) {
     return float_new(static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6);
   };
@@ -60,6 +70,17 @@ Value process_times(Value) {
 }
 
 }  // namespace
+
+int read_program_clock(clockid_t clock, timespec* time) {
+  constexpr time_t kVirtualEpoch = 1'735'689'600;  // 2025-01-01 00:00:00 UTC
+  const int result = clock_gettime(clock, time);
+  if (result != 0 || !hd_seeded(nullptr)) return result;
+  const hd_time now = hd_now();
+  const bool is_calendar = clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE;
+  *time = {now / kNanosecondsPerSecond + (is_calendar ? kVirtualEpoch : 0),
+           now % kNanosecondsPerSecond};
+  return 0;
+}
 
 // There is no CLOCK_THREAD_CPUTIME_ID: it would measure an OS thread, which many threads share.
 void define_clocks() {

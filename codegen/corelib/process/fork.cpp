@@ -24,6 +24,8 @@ int fork_process(Value) {
   if (pid == 0) {
     adopt_threads_after_fork();
     reseed_default_random();
+  } else {
+    part_random_from_child();
   }
   return pid;
 }

@@ -13,6 +13,7 @@
 #include "corelib/regexp/regexp.h"
 #include "corelib/regexp/simple_pattern.h"
 #include "heddle/heddle.h"
+#include "heddle/seed.h"
 
 namespace rb {
 
@@ -258,7 +259,8 @@ struct Attempt {
     run();
     for (retry_limit = kFirstLongLimit; gave_up(); retry_limit *= 2) {
       poll();
-      hd_foreign_call(run_attempt, this, HD_FOREIGN_BLOCKS);
+      // Under a seed it keeps the worker, so that its speed reorders no threads.
+      hd_foreign_call(run_attempt, this, hd_seeded(nullptr) ? 0 : HD_FOREIGN_BLOCKS);
     }
   }
 };

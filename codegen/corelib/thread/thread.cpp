@@ -12,6 +12,7 @@
 #include "corelib/thread/thread_group.h"
 #include "corelib/thread/thread_list.h"
 #include "corelib/thread/wait.h"
+#include "heddle/seed.h"
 
 namespace rb {
 
@@ -54,6 +55,7 @@ void report_exception(Thread* thread, Value error) {
 [[gnu::noinline]] void end_with_exception(Thread* thread, Value error) {
   const bool is_exit = is_a(error, eSystemExit);
   if (!is_exit && load(thread->reports_exception)) {
+    hd_note_failure("an uncaught exception");
     protect([&] {
       report_exception(thread, error);
       return kNil;
@@ -121,6 +123,7 @@ void start_thread(Thread* thread, Args args, Proc* body) {
     unlist_thread(thread);
     raise(eThreadError, "can't create Thread: %s", hd_status_text(status));
   }
+  hd_switch_point();
 }
 
 Thread* allocate_thread(Class* klass) {

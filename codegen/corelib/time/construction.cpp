@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "corelib/numeric/arithmetic.h"
+#include "corelib/process/clock.h"
 #include "corelib/regexp/regexp.h"
 #include "corelib/string/internal.h"
 #include "corelib/time/time.h"
@@ -19,7 +20,7 @@ constexpr int64_t kMaxSeconds = kMaxYear * 366 * kSecondsPerDay;
 
 Ticks now() {
   timespec moment{};
-  clock_gettime(CLOCK_REALTIME, &moment);
+  read_program_clock(CLOCK_REALTIME, &moment);
   return moment.tv_sec * kTicksPerSecond + moment.tv_nsec * kTicksPerNanosecond;
 }
 

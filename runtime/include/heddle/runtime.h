@@ -11,6 +11,7 @@ enum {
   HD_NO_MIGRATION = 1 << 1,        ///< A thread stays on the worker that first ran it.
   HD_NO_DEADLOCK_CHECK = 1 << 2,   ///< The main thread is never told of a total deadlock.
   HD_NO_FAULT_HANDLER = 1 << 3,    ///< Install no SIGSEGV handler to explain a stack overflow.
+  HD_SEEDED = 1 << 4,              ///< Run under hd_options.seed, even if that is 0.
 };
 
 /// hd_options.gc_sweepers for "no background thread": only allocating workers sweep.
@@ -42,6 +43,7 @@ typedef struct hd_options {
   void (*on_low_headroom)(hd_thread thread, size_t headroom);
   const char* trace;  ///< The file to write a trace to. It need last only until the start is over.
   uint64_t stats;     ///< 1: keep histograms, and print statistics on stderr at the end.
+  uint64_t seed;      ///< Unless 0, or with HD_SEEDED: makes the run repeatable. See seed.h.
 } hd_options;
 
 /// Values of hd_options.poller.
@@ -118,7 +120,8 @@ HD_API uint32_t hd_worker_count(void);
 
 /// Changes the number of workers. A surplus worker retires at its thread's next safepoint.
 ///
-/// Thread: any. Safepoint: no. Failure: HD_INVALID if out of range; HD_NO_MEMORY.
+/// Thread: any. Safepoint: no. Failure: HD_INVALID if out of range, which under a seed is all but
+/// 1; HD_NO_MEMORY.
 HD_API hd_status hd_set_worker_count(uint32_t count);
 
 /// The index of the worker that runs the caller.
