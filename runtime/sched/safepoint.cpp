@@ -9,6 +9,7 @@
 #include "sched/headroom.h"
 #include "sched/pause.h"
 #include "sched/search.h"
+#include "sched/seeded.h"
 
 namespace heddle::sched {
 namespace {
@@ -73,6 +74,15 @@ void serve_requests(Thread& self) {
   }
 }
 
+bool counts_polls(const Worker& worker) {
+  return (worker.requests.load(std::memory_order_relaxed) & Worker::kCountPolls) != 0;
+}
+
+void count_poll(Thread& self) {
+  if (seeded) pass_step(self.running_worker());
+  policy->count_poll(self);
+}
+
 }  // namespace
 
 void poll_in_runtime() { serve_requests(*running_thread()); }
@@ -93,12 +103,15 @@ void hd_poll_slow(hd_poll_handler handler) {
   if (stack_pointer >= self->stack.limit()) {
     self->stack_limit = std::max(self->stack_limit, self->stack.limit());
   }
+  if (counts_polls(self->running_worker())) count_poll(*self);
   serve_requests(*self);
 
   // An interrupt that this poll cannot deliver must not keep every later one on the slow path. It
   // is offered again at the end of the slice. seq_cst, before the interrupts are read: one that is
   // posted after that read poisons the word after this store.
-  __atomic_store_n(&self->running_worker().tls->stack_limit, self->stack_limit, __ATOMIC_SEQ_CST);
+  if (const Worker& worker = self->running_worker(); !counts_polls(worker)) {
+    __atomic_store_n(&worker.tls->stack_limit, self->stack_limit, __ATOMIC_SEQ_CST);
+  }
   if (policy != nullptr && self->preemption_disabled == 0) {
     keep_room_requested(self->running_worker());
   }

@@ -7,6 +7,7 @@
 #include "sched/dispatch.h"
 #include "sched/monitor.h"
 #include "sched/pause.h"
+#include "sched/seeded.h"
 
 namespace heddle::sched {
 namespace {
@@ -85,6 +86,7 @@ hd_status hd_sleep_until(hd_time deadline) {
 }
 
 hd_status hd_park(hd_time deadline, const char* what, const void* object) {
+  heddle::sched::switch_point();
   Thread& self = calling_thread();
   self.lock.lock();
   if (std::exchange(self.permit, false)) {

@@ -5,6 +5,7 @@
 #include "platform/virtual_memory.h"
 #include "sched/current.h"
 #include "sched/idle.h"
+#include "sched/seeded.h"
 
 namespace heddle::sched {
 
@@ -75,7 +76,7 @@ void reset_workers_after_fork(Worker& own) {
     worker.next.store(nullptr);
     worker.chosen = nullptr;
     worker.searching = false;
-    worker.requests.store(0);
+    worker.requests.fetch_and(Worker::kCountPolls);
     reconstruct(worker.pinned);
     reconstruct(worker.timers);
     reconstruct(worker.wakeup);
@@ -98,6 +99,7 @@ uint32_t hd_current_worker() { return green_thread(__func__).running_worker().in
 
 hd_status hd_set_worker_count(uint32_t count) {
   if (count == 0 || count > kMaxWorkers || workers.active.load() == 0) return HD_INVALID;
+  if (seeded && count != 1) return HD_INVALID;
   const PauseExclusion exclusion;  // A pause counts on the set of workers staying as it is.
   if (!resize_workers(count)) return HD_NO_MEMORY;
   for (Worker& worker : all_workers().subspan(count)) worker.request(Worker::kPreempt);
