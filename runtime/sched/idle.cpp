@@ -10,6 +10,7 @@
 #include "sched/monitor.h"
 #include "sched/observer.h"
 #include "sched/pause.h"
+#include "sched/spark_pool.h"
 
 namespace heddle::sched {
 
@@ -74,7 +75,7 @@ bool any_active_worker_rests() {
 }
 
 bool has_shared_work() {
-  return !workers.injected.empty() || !workers.spent.empty() ||
+  return !workers.injected.empty() || !workers.spent.empty() || sparks_are_on_offer() ||
          std::ranges::any_of(all_workers(), [](Worker& worker) { return !worker.queue.empty(); });
 }
 
@@ -103,7 +104,9 @@ void announce_rest(Worker& worker, Rest how) {
 // The last look, after announce_rest.
 bool must_stay_awake(Worker& worker) {
   if (!worker.pinned.empty() || workers.halting.load()) return true;
-  if (policy != nullptr) return !worker.retired() && policy->has_work_for(worker);
+  if (policy != nullptr) {
+    return !worker.retired() && (policy->has_work_for(worker) || sparks_are_on_offer());
+  }
   if (!has_shared_work()) return false;
   if (!worker.retired()) return true;
   wake_any_worker();
