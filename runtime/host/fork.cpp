@@ -20,6 +20,7 @@
 #include "sched/monitor.h"
 #include "sched/pause.h"
 #include "sched/seeded.h"
+#include "sched/spark_pool.h"
 
 namespace heddle {
 namespace {
@@ -39,6 +40,7 @@ void become_only_thread(Thread& self) {
   reset_event_source();
   reset_foreign_calls(false);
   forget_monitor();
+  forget_sparks();
   forget_host_thread();
   note_fork_under_seed();
   if (policy != nullptr) policy->reset_after_fork(self);
