@@ -17,6 +17,7 @@
 #include "sched/monitor.h"
 #include "sched/roots.h"
 #include "sched/seeded.h"
+#include "sched/spark_pool.h"
 #include "sync/channel_buffer.h"
 
 namespace heddle {
@@ -39,6 +40,7 @@ void explain_fault(const void* address) {
 
 void free_scheduler() {
   policy = nullptr;
+  forget_sparks();
   destroy_workers();
   forget_changed_threads();
   free_thread_table();
