@@ -8,6 +8,7 @@ set(package_dir lib/cmake/heddle)
 install(TARGETS heddle_runtime EXPORT heddle ARCHIVE DESTINATION lib)
 install(DIRECTORY runtime/include/heddle DESTINATION include)
 install(EXPORT heddle NAMESPACE heddle:: DESTINATION ${package_dir} FILE heddleTargets.cmake)
+install(FILES runtime/diag/heddle-gdb.py DESTINATION share/heddle)
 install(FILES LICENSE DESTINATION share/doc/heddle)
 
 set(plugin_variable "")

@@ -102,6 +102,7 @@ class Context {
   const void* stack_pointer() const { return stack_pointer_; }
   // A suspended context's innermost frame record, or null if it has not run.
   const void* frame() const { return frame_; }
+  static constexpr size_t frame_offset() { return offsetof(Context, frame_); }
 
  private:
   static constexpr bool kAnnotate = !backend::kSwitchChangesOsThread;

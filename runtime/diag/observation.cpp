@@ -8,6 +8,7 @@
 #include <cstring>
 #include <memory>
 
+#include "diag/debugger.h"
 #include "diag/statistics.h"
 #include "diag/trace.h"
 #include "platform/clock.h"
@@ -116,6 +117,7 @@ void settle_up(trace::Caller caller) {
 }  // namespace
 
 const char* start_observing() {
+  describe_layout_to_debuggers();
   const hd_options& settings = sched::settings;
   if (settings.trace == nullptr && settings.stats == 0) return nullptr;
   if (const int error = settings.trace != nullptr ? trace::start(settings.trace) : 0) {

@@ -127,6 +127,10 @@ void for_each_thread(FunctionRef<void(Thread&)> visit) {
   }
 }
 
+TableAddresses thread_table_addresses() {
+  return {&table->record_count, table->slabs, kSlabRecords};
+}
+
 void free_thread_table() {
   const uint32_t count = table->record_count.exchange(0);
   for (uint32_t index = 0; index < count; ++index) {

@@ -68,6 +68,14 @@ void retire_and_unlock(Thread& thread, RecordCache* cache);
 // Visits the records that are not free. Outside a pause they may change meanwhile.
 void for_each_thread(FunctionRef<void(Thread&)> visit);
 
+// For a debugger, which follows them in a stopped process.
+struct TableAddresses {
+  const std::atomic<uint32_t>* record_count;
+  Thread* const* slabs;
+  uint32_t slab_records;
+};
+TableAddresses thread_table_addresses();
+
 // At shutdown. Handles stay stale after a restart.
 void free_thread_table();
 
