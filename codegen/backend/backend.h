@@ -41,6 +41,7 @@ enum class Tiering {
   kBackground,  ///< On another OS thread, while the program goes on.
   kEager,       ///< After a few calls or iterations, while the thread that made them waits.
   kOff,         ///< Never.
+  kRepeatable,  ///< Like kEager, but only after very many.
 };
 
 struct Options {
@@ -55,10 +56,19 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Compiles the program in this process, calls its main and exits with main's result.
-/// `arguments` is the whole of argv, the program's name included. Throws Error before main starts.
-[[noreturn]] void run(Program program, const std::vector<std::string>& arguments,
-                      const Options& options);
+using Main = int(int argc, char** argv);
+
+/// Compiles the program in this process, which can hold only one. Throws Error.
+Main* load(Program program, const Options& options);
+
+/// Calls a loaded program's main, also in a forked child, and exits with main's result. `arguments`
+/// is the whole of argv, the program's name included.
+[[noreturn]] void start(Main* main_function, const std::vector<std::string>& arguments);
+
+[[noreturn]] inline void run(Program program, const std::vector<std::string>& arguments,
+                             const Options& options) {
+  start(load(std::move(program), options), arguments);
+}
 
 /// Links a native executable. On failure it throws Error and leaves `output_path` as it was.
 void build_executable(Program program, const std::string& output_path, const Options& options);

@@ -27,8 +27,6 @@ using namespace llvm;
 
 namespace {
 
-using MainFunction = int(int argc, char** argv);
-
 // Generated code and pthread_atfork reach the process's one queue through this.
 OptimizerQueue* optimizer_queue = nullptr;
 
@@ -99,7 +97,7 @@ class Jit {
 
   OptimizerQueue& queue() { return queue_; }
 
-  MainFunction* load_quick_code() {
+  Main* load_quick_code() {
     constexpr auto kFunction = JITSymbolFlags::Exported | JITSymbolFlags::Callable;
     orc::IndirectStubsManager::StubInitsMap stubs;
     for (const Site& site : tiers_.sites()) {
@@ -118,7 +116,7 @@ class Jit {
         [&](StringRef name) { return stubs_->findStub(name, false).getAddress().getValue(); });
     load(*quick_module_, quick_pipeline_);
     publish_quick_addresses();
-    return address_of("main").toPtr<MainFunction*>();
+    return address_of("main").toPtr<Main*>();
   }
 
  private:
@@ -191,14 +189,17 @@ class Jit {
 
 }  // namespace
 
-void run(Program program, const std::vector<std::string>& arguments, const Options& options) {
-  Jit jit(std::move(program), options);
-  MainFunction* main_function = jit.load_quick_code();
+Main* load(Program program, const Options& options) {
+  Jit& jit = *new Jit(std::move(program), options);  // The process never outlives it.
+  Main* main_function = jit.load_quick_code();
   optimizer_queue = &jit.queue();
   pthread_atfork([] { optimizer_queue->before_fork(); }, [] { optimizer_queue->after_fork(false); },
                  [] { optimizer_queue->after_fork(true); });
   on_exit(exit_at_once, nullptr);
+  return main_function;
+}
 
+void start(Main* main_function, const std::vector<std::string>& arguments) {
   std::vector<std::string> strings = arguments;
   std::vector<char*> argv;
   argv.reserve(strings.size() + 1);

@@ -16,6 +16,8 @@ constexpr uint64_t kNever = UINT64_MAX;
 // well before that costs only the time of another core.
 constexpr uint64_t kBackgroundThreshold = 10000;
 constexpr uint64_t kEagerThreshold = 20;
+// A program that waits for the optimiser should have run for about as long first.
+constexpr uint64_t kRepeatableThreshold = 1000000;
 // A loop that left the job to the code around it asks again after this many times the threshold.
 constexpr uint64_t kPatience = 32;
 // Code that has been entered this often is likely to be entered again.
@@ -24,6 +26,7 @@ constexpr uint64_t kFewestEntries = 3;
 constexpr size_t kThreadStackSize = size_t{16} << 20;
 
 uint64_t threshold_of(Tiering tiering) {
+  if (tiering == Tiering::kRepeatable) return kRepeatableThreshold;
   return tiering == Tiering::kEager ? kEagerThreshold : kBackgroundThreshold;
 }
 
@@ -81,7 +84,7 @@ void OptimizerQueue::start_thread() {
     // The quick code goes on, and the next request tries again.
     const std::lock_guard lock(queue_mutex_);
     draining_ = false;
-  } else if (tiering_ == Tiering::kEager) {
+  } else if (tiering_ != Tiering::kBackground) {
     pthread_join(thread, nullptr);
   } else {
     pthread_detach(thread);

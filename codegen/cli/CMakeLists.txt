@@ -5,7 +5,7 @@ target_link_libraries(heddle_fixtures PUBLIC Threads::Threads)
 target_compile_options(heddle_fixtures PRIVATE -O1)
 set_target_properties(heddle_fixtures PROPERTIES UNITY_BUILD ON)
 
-add_executable(heddle main.cpp command_line.cpp)
+add_executable(heddle main.cpp command_line.cpp explore.cpp)
 add_executable(heddle::heddle ALIAS heddle)
 target_include_directories(heddle SYSTEM PRIVATE ${HEDDLE_CLI11_INCLUDE_DIR})
 target_link_libraries(heddle PRIVATE heddle_fixtures heddle_ruby heddle_backend heddle_llvm_headers)

@@ -5,6 +5,8 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
+#include <charconv>
+#include <cstdlib>
 #include <map>
 
 namespace heddle::cli {
@@ -21,21 +23,78 @@ CLI::Option* add_tiering_option(CLI::App& app, std::string& name) {
       ->check(CLI::IsMember(&kTierings));
 }
 
-// Removes and returns what follows FILE in `run [FLAGS] FILE ARGS`. Those words are the program's,
-// even if they look like options.
+// CLI11 would take "-1" for a large number, and "010" for eight.
+uint64_t parse_whole_number(const std::string& option, const std::string& text, uint64_t least) {
+  uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size() || number < least) {
+    throw UsageError(option + " must be a whole number from " + std::to_string(least) + " to " +
+                     std::to_string(UINT64_MAX) + ", not '" + text + "'");
+  }
+  return number;
+}
+
+template <typename Number>
+void add_number_option(CLI::App& app, const std::string& option, Number& number, uint64_t least,
+                       const char* help) {
+  const auto store = [option, least, &number](const std::string& text) {
+    number = parse_whole_number(option, text, least);
+  };
+  app.add_option_function<std::string>(option, store, help)->type_name("N");
+}
+
+bool is_operand(const std::string& word) { return !word.starts_with('-'); }
+
+bool takes_value(const std::string& word) {
+  return word == "--tiering" || word == "--seed" || word == "--runs" || word == "--timeout";
+}
+
+// Removes and returns the words that follow FILE and are the program's. For `run` that is all of
+// them, even if they look like options. The options of `explore` go on until "--".
 std::vector<std::string> take_program_arguments(std::vector<std::string>& arguments) {
-  const auto is_operand = [](const std::string& word) { return !word.starts_with('-'); };
   const auto command = std::find_if(arguments.begin(), arguments.end(), is_operand);
-  if (command == arguments.end() || *command != "run") return {};
+  if (command == arguments.end() || (*command != "run" && *command != "explore")) return {};
   auto file = command + 1;
-  while (file != arguments.end() && *file != "--" &&
-         (!is_operand(*file) || file[-1] == "--tiering"))
+  while (file != arguments.end() && *file != "--" && (!is_operand(*file) || takes_value(file[-1])))
     ++file;
-  if (file != arguments.end() && *file == "--") ++file;
+  const bool options_have_ended = file != arguments.end() && *file == "--";
+  if (options_have_ended) ++file;
   if (file == arguments.end()) return {};
-  std::vector<std::string> taken(file + 1, arguments.end());
-  arguments.erase(file + 1, arguments.end());
+
+  std::vector<std::string> taken;
+  auto word = file + 1;
+  while (*command == "explore" && !options_have_ended && word != arguments.end()) {
+    if (*word == "--") {
+      word = arguments.erase(word);
+      break;
+    }
+    if (is_operand(*word) && !takes_value(word[-1])) {
+      taken.push_back(*word);
+      word = arguments.erase(word);
+    } else {
+      ++word;
+    }
+  }
+  taken.insert(taken.end(), word, arguments.end());
+  arguments.erase(word, arguments.end());
   return taken;
+}
+
+void add_explore_options(CLI::App& explore, Command& command) {
+  constexpr int kDay = 86'400;
+  Exploration& plan = command.exploration;
+  explore.add_option("FILE", command.file, "A Ruby program")->required();
+  add_number_option(explore, "--runs", plan.runs, 1, "How many seeds to try (default: 1000)");
+  add_number_option(explore, "--seed", plan.first_seed, 0, "The first of them (default: 1)");
+  explore.add_option("--timeout", plan.timeout_seconds, "Time limit of each run (default: 10)")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(1, kDay).description(""));
+  explore.footer("Other words after FILE, and all after --, are passed to the program as ARGV.");
+}
+
+bool environment_has_seed() {
+  const char* seed = std::getenv("HEDDLE_SEED");
+  return seed != nullptr && *seed != '\0';
 }
 
 void add_test_options(CLI::App& test, TestPlan& plan) {
@@ -89,6 +148,8 @@ Command parse_command_line(std::vector<std::string> arguments) {
   app.set_version_flag("--version", "heddle " HEDDLE_VERSION, "Print the version and exit");
   app.require_subcommand(0, 1);
   CLI::App* run = app.add_subcommand("run", "Compile a program and run it");
+  CLI::App* explore =
+      app.add_subcommand("explore", "Search for a schedule that makes a program fail");
   CLI::App* build = app.add_subcommand("build", "Compile a program to a native executable");
   CLI::App* test = app.add_subcommand("test", "Run fixtures and compare what they print");
   for (CLI::App* compiles : {&app, run, build}) {
@@ -97,8 +158,13 @@ Command parse_command_line(std::vector<std::string> arguments) {
     compiles->add_flag("--no-polls", no_polls, "Leave out the polls, so no thread is preempted");
   }
   add_tiering_option(*run, tiering);
+  add_number_option(*run, "--seed", command.seed, 0,
+                    "Run repeatably, on this seed's schedule and a virtual clock");
   run->footer("Whatever follows FILE is passed to the program as ARGV.");
   build->add_option("-o,--output", command.output, "The file to write")->type_name("EXE");
+  build->add_flag("--switch-points", command.switch_points,
+                  "Let HEDDLE_SEED switch threads at accesses to shared variables");
+  add_explore_options(*explore, command);
   add_test_options(*test, command.tests);
 
   const std::string first = arguments.empty() ? "" : arguments.front();
@@ -115,12 +181,19 @@ Command parse_command_line(std::vector<std::string> arguments) {
   }
 
   command.options = {.polls = !no_polls, .tiering = kTierings.at(tiering)};
+  if (explore->parsed() || (run->parsed() && (command.seed || environment_has_seed()))) {
+    command.switch_points = true;
+    if (tiering == "background") command.options.tiering = backend::Tiering::kRepeatable;
+  }
   if (app.count("FILE") > 0 && (!emit_llvm || !app.get_subcommands().empty())) {
     throw UsageError("unknown command '" + app.get_option("FILE")->results().front() + "'");
   }
   if (test->parsed()) {
     if (emit_llvm || no_polls) throw UsageError("test takes neither --emit-llvm nor --no-polls");
     command.action = Action::Test;
+  } else if (explore->parsed()) {
+    if (emit_llvm || no_polls) throw UsageError("explore takes neither --emit-llvm nor --no-polls");
+    command.action = Action::Explore;
   } else if (emit_llvm) {
     if (command.file.empty()) throw UsageError("FILE is required");
     command.action = Action::EmitLlvm;
@@ -130,7 +203,7 @@ Command parse_command_line(std::vector<std::string> arguments) {
     if (command.output.empty()) throw UsageError("build needs -o EXE");
     command.action = Action::Build;
   } else {
-    throw UsageError("expected a command: run, build or test");
+    throw UsageError("expected a command: run, explore, build or test");
   }
   return command;
 }

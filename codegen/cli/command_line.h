@@ -1,17 +1,19 @@
 // What the user asked the `heddle` command to do.
 #pragma once
 
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "backend/backend.h"
+#include "cli/explore.h"
 #include "cli/fixtures/runner.h"
 
 namespace heddle::cli {
 
 struct Command {
-  enum class Action { ShowText, Run, Build, EmitLlvm, Test };
+  enum class Action { ShowText, Run, Explore, Build, EmitLlvm, Test };
 
   Action action = Action::ShowText;
   std::string text;  // help or version
@@ -19,6 +21,9 @@ struct Command {
   std::vector<std::string> program_arguments;
   std::string output;
   backend::Options options;
+  std::optional<uint64_t> seed;
+  bool switch_points = false;
+  Exploration exploration;
   TestPlan tests;
 };
 

@@ -18,9 +18,10 @@ namespace {
 constexpr int kFailure = 1;
 constexpr int kBadUsage = 2;
 
-backend::Program compile(const std::string& path, ruby::Goal goal) {
+backend::Program compile(const Command& command, ruby::Goal goal) {
   auto context = std::make_unique<llvm::LLVMContext>();
-  auto module = ruby::compile(path, goal, *context);
+  auto module =
+      ruby::compile(command.file, goal, *context, ruby::SwitchPoints{command.switch_points});
   return {std::move(context), std::move(module)};
 }
 
@@ -40,18 +41,23 @@ int execute(Command command) {
     throw UsageError("the output would overwrite the program " + command.file);
   }
   const backend::Options& options = command.options;
+  std::vector<std::string> argv = command.program_arguments;
+  argv.insert(argv.begin(), command.file);
   switch (command.action) {
     case Command::Action::ShowText: write_text(command.text, {}); break;
     case Command::Action::Run:
-      command.program_arguments.insert(command.program_arguments.begin(), command.file);
-      backend::run(compile(command.file, ruby::Goal::StartSoon), command.program_arguments,
-                   options);
+      if (command.seed) set_seed(*command.seed);
+      backend::run(compile(command, ruby::Goal::StartSoon), argv, options);
+    case Command::Action::Explore: {
+      backend::Main* program = backend::load(compile(command, ruby::Goal::StartSoon), options);
+      const auto run_program = [&] { backend::start(program, argv); };
+      return explore(command.exploration, argv, run_program) ? 0 : kFailure;
+    }
     case Command::Action::Build:
-      backend::build_executable(compile(command.file, ruby::Goal::RunFast), command.output,
-                                options);
+      backend::build_executable(compile(command, ruby::Goal::RunFast), command.output, options);
       break;
     case Command::Action::EmitLlvm:
-      write_text(backend::emit_llvm(compile(command.file, ruby::Goal::RunFast), options),
+      write_text(backend::emit_llvm(compile(command, ruby::Goal::RunFast), options),
                  command.output);
       break;
     case Command::Action::Test:
