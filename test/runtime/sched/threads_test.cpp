@@ -7,7 +7,7 @@
 
 #include "context/stack.h"
 #include "support/death.h"
-#include "support/green.h"
+#include "support/seeds.h"
 
 using namespace heddle::test;
 
@@ -40,7 +40,7 @@ std::string report() {
 }  // namespace
 
 TEST_CASE("a join gives the result once, and a stale handle reaches no newer thread", "[sched]") {
-  run({.workers = any_worker_count()}, [] {
+  run_on_any_scheduler({}, [] {
     hd_thread first = 0;
     void* result = nullptr;
     CHECK(hd_spawn(nullptr, identity, word(42), &first) == HD_OK);
@@ -84,7 +84,7 @@ TEST_CASE("one worker starts threads and resumes yielders in order", "[sched]") 
 }
 
 TEST_CASE("spinning threads are preempted, the main thread too", "[sched]") {
-  run({.workers = any_worker_count(), .slice_us = 200}, [] {
+  run_on_any_scheduler({.slice_us = 200}, [] {
     constexpr int kSpinners = 12;
     std::atomic<int> started = 0;
     std::atomic<bool> all_started = false;
@@ -149,7 +149,7 @@ TEST_CASE("a pair that hands the worker to and fro starves nobody", "[sched]") {
 TEST_CASE("deadlines saturate, and a near timer is not held behind a far one", "[sched]") {
   CHECK(hd_after(INT64_MAX) == HD_FOREVER);
   CHECK(hd_after(INT64_MIN) == HD_NO_WAIT);
-  run({.workers = any_worker_count()}, [] {
+  run_on_any_scheduler({}, [] {
     hd_status far_status = HD_OK;
     const hd_thread far = spawn([&] { far_status = hd_sleep_until(HD_FOREVER - 1); });
     until_waiting(far);
@@ -163,7 +163,7 @@ TEST_CASE("deadlines saturate, and a near timer is not held behind a far one", "
 }
 
 TEST_CASE("errno, C++ exceptions and floating-point modes travel with a thread", "[sched]") {
-  run({.workers = any_worker_count()}, [] {
+  run_on_any_scheduler({}, [] {
     std::atomic<int> faults = 0;
     std::vector<hd_thread> threads;
     for (int id = 1; id <= 8; ++id) {
@@ -194,7 +194,7 @@ TEST_CASE("errno, C++ exceptions and floating-point modes travel with a thread",
 }
 
 TEST_CASE("an interrupt reaches a thread that spins, waits or has not started", "[sched]") {
-  run({.workers = any_worker_count()}, [] {
+  run_on_any_scheduler({}, [] {
     const hd_poll_handler unwind = [](hd_poll_event) { throw hd_interrupt_take(HD_INTERRUPT_ALL); };
     std::atomic<bool> started = false;
     std::atomic<hd_interrupts> seen = 0;
@@ -222,7 +222,7 @@ TEST_CASE("an interrupt reaches a thread that spins, waits or has not started", 
 }
 
 TEST_CASE("a masked interrupt stays pending, and a new thread inherits the mask", "[sched]") {
-  run({.workers = any_worker_count()}, [] {
+  run_on_any_scheduler({}, [] {
     Gate gate;
     hd_status masked = HD_INVALID;
     hd_status unmasked = HD_INVALID;
@@ -242,7 +242,7 @@ TEST_CASE("a masked interrupt stays pending, and a new thread inherits the mask"
 }
 
 TEST_CASE("an alarm interrupts its thread, unless it is cancelled", "[sched]") {
-  run({.workers = any_worker_count()}, [] {
+  run_on_any_scheduler({}, [] {
     CHECK(hd_interrupt_at(hd_after(kMillisecond), kPoke) == HD_OK);
     CHECK(hd_sleep_until(HD_FOREVER) == HD_INTERRUPTED);
     CHECK(hd_interrupt_take(HD_INTERRUPT_ALL) == kPoke);
@@ -259,7 +259,7 @@ TEST_CASE("an alarm interrupts its thread, unless it is cancelled", "[sched]") {
 }
 
 TEST_CASE("exactly one of a wake-up, a timeout and an interrupt ends each wait", "[sched]") {
-  run({.workers = any_worker_count(), .slice_us = 50}, [] {
+  run_on_any_scheduler({.slice_us = 50}, [] {
     constexpr uintptr_t kValues = 5'000;
     hd_channel channel{};
     hd_channel_set_capacity(&channel, 0);
@@ -300,7 +300,7 @@ TEST_CASE("no other thread runs inside a region without preemption", "[sched]") 
 
 TEST_CASE("the main thread learns of a deadlock, and the report says who waits for what",
           "[sched]") {
-  run({.workers = any_worker_count()}, [] {
+  run_on_any_scheduler({}, [] {
     hd_mutex mutex{};
     Gate gate;
     hd_mutex_lock(&mutex, HD_FOREVER);
@@ -326,7 +326,7 @@ TEST_CASE("the main thread learns of a deadlock, and the report says who waits f
 
 TEST_CASE("a deadlock waits for the last timer and token, and comes when they are gone",
           "[sched]") {
-  run({.workers = any_worker_count()}, [] {
+  run_on_any_scheduler({}, [] {
     std::atomic<bool> slept = false;
     const hd_thread sleeper =
         spawn([&] { slept = hd_sleep_until(hd_after(kMillisecond)) == HD_OK; });
@@ -343,7 +343,7 @@ TEST_CASE("a deadlock waits for the last timer and token, and comes when they ar
 }
 
 TEST_CASE("a backtrace shows the frames of a parked thread and of the caller", "[diag]") {
-  run({.workers = any_worker_count()}, [] {
+  run_on_any_scheduler({}, [] {
     Gate gate;
     void* inside_caller = nullptr;
     const auto wait = [&]() __attribute__((noinline)) {

@@ -2,7 +2,7 @@
 #include <atomic>
 #include <vector>
 
-#include "support/green.h"
+#include "support/seeds.h"
 
 using namespace heddle::test;
 
@@ -28,7 +28,7 @@ uintptr_t receive(hd_channel& channel) {
 }  // namespace
 
 TEST_CASE("a mutex excludes, also when its holders are preempted or time out", "[sync]") {
-  run({.workers = any_worker_count(), .slice_us = 50}, [] {
+  run_on_any_scheduler({.slice_us = 50}, [] {
     hd_mutex mutex{};
     long count = 0;
     const auto threads = spawn_many(16, [&] {
@@ -47,7 +47,7 @@ TEST_CASE("a mutex excludes, also when its holders are preempted or time out", "
 }
 
 TEST_CASE("a mutex knows its owner, and is released when that thread ends", "[sync]") {
-  run({.workers = any_worker_count()}, [] {
+  run_on_any_scheduler({}, [] {
     hd_mutex first{};
     hd_mutex second{};
     Gate gate;
@@ -70,7 +70,7 @@ TEST_CASE("a mutex knows its owner, and is released when that thread ends", "[sy
 }
 
 TEST_CASE("a mutex goes to its waiters in order, past one that was interrupted", "[sync]") {
-  run({.workers = any_worker_count()}, [] {
+  run_on_any_scheduler({}, [] {
     hd_mutex mutex{};
     std::vector<size_t> order;
     hd_mutex_lock(&mutex, HD_FOREVER);
@@ -108,7 +108,7 @@ TEST_CASE("a running thread may take a mutex first, until a waiter has waited 1 
 }
 
 TEST_CASE("a condition wakes in order, and every outcome retakes the mutex", "[sync]") {
-  run({.workers = any_worker_count()}, [] {
+  run_on_any_scheduler({}, [] {
     hd_mutex mutex{};
     hd_condition condition{};
     std::vector<hd_status> statuses(5, HD_INVALID);
@@ -142,7 +142,7 @@ TEST_CASE("a condition wakes in order, and every outcome retakes the mutex", "[s
 
 TEST_CASE("a channel delivers every value once, in each sender's order", "[sync]") {
   const size_t capacity = GENERATE(size_t{0}, size_t{1}, size_t{20}, HD_UNBOUNDED);
-  run({.workers = any_worker_count(), .slice_us = 50}, [=] {
+  run_on_any_scheduler({.slice_us = 50}, [=] {
     constexpr uintptr_t kSenders = 3;
     constexpr uintptr_t kEach = 3'000;
     hd_channel channel{};
@@ -170,7 +170,7 @@ TEST_CASE("a channel delivers every value once, in each sender's order", "[sync]
 }
 
 TEST_CASE("a channel serves waiters in order, grows on request and drains once closed", "[sync]") {
-  run({.workers = any_worker_count()}, [] {
+  run_on_any_scheduler({}, [] {
     hd_channel channel{};
     std::vector<uintptr_t> received(3);
     const auto receivers = line_up(3, [&](size_t i) { received[i] = receive(channel); });
