@@ -9,6 +9,7 @@
 #include "sched/observer.h"
 #include "sched/pause.h"
 #include "sched/seeded.h"
+#include "sched/spark_pool.h"
 
 namespace heddle::sched {
 namespace {
@@ -198,6 +199,15 @@ Thread* find_distant_thread(Worker& worker) {
   return thread == nullptr && start_searching(worker) ? steal(worker) : thread;
 }
 
+Thread* take_spark(Worker& worker) {
+  Thread* thread = worker.retired() ? nullptr : start_spark_thread(worker);
+  if (thread == nullptr) return nullptr;
+  worker.slices.advance();
+  if (policy == nullptr) return thread;
+  inject(*thread);
+  return policy->pick(worker);
+}
+
 }  // namespace
 
 bool has_other_work(Worker& worker) {
@@ -238,6 +248,7 @@ Thread* find_thread(Worker& worker) {
   while (!workers.halting.load()) {
     Thread* thread = find_nearby_thread(worker);
     if (thread == nullptr && !worker.retired()) thread = find_distant_thread(worker);
+    if (thread == nullptr && !worker.has_local_work()) thread = take_spark(worker);
     if (thread == nullptr && !worker.has_local_work()) {
       ThreadList woken;
       seeded ? pass_idle_time(worker, woken) : rest(worker, woken);
