@@ -8,6 +8,7 @@
 #include <string>
 #include <thread>
 
+#include "heddle/seed.h"
 #include "platform/clock.h"
 #include "support/green.h"
 
