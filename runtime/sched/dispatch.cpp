@@ -3,6 +3,7 @@
 #include <cfenv>
 
 #include "sched/carrier.h"
+#include "sched/headroom.h"
 #include "sched/lifecycle.h"
 #include "sched/observer.h"
 
@@ -83,13 +84,16 @@ bool push_local(Worker& worker, Thread& thread, Arrival how = Arrival::kWoken) {
       .carrier->ambient.restore(ambient);
 }
 
-[[gnu::noinline]] void switch_away_with_float_modes(Thread& self, Departure why,
-                                                    Thread* successor) {
+[[gnu::noinline]] void switch_away_with_own_state(Thread& self, Departure why, Thread* successor) {
   std::fenv_t modes;
-  std::fegetenv(&modes);
-  std::fesetenv(FE_DFL_ENV);
+  if (self.has(HD_THREAD_FLOAT_MODES)) {
+    std::fegetenv(&modes);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  if (self.has(Thread::kMetered)) stop_metering(self);
   switch_away(self, why, successor);
-  std::fesetenv(&modes);
+  if (self.has(Thread::kMetered)) start_metering(self);
+  if (self.has(HD_THREAD_FLOAT_MODES)) std::fesetenv(&modes);
 }
 
 Thread* pick_pinned(Worker& worker) {
@@ -142,7 +146,7 @@ bool give_stack(Worker& worker, Thread& thread) {
     return false;
   }
   thread.stack = stack;
-  thread.stack_limit = stack.limit();
+  thread.stack_limit = first_poll_limit(stack);
   if ((settings.flags & HD_NO_MIGRATION) != 0 && !thread.has(HD_THREAD_PINNED)) {
     thread.home = worker.index;
     thread.add_flags(HD_THREAD_PINNED);
@@ -162,8 +166,8 @@ void follow_os_thread(Worker& worker) {
 }
 
 void depart(Thread& self, Departure why, Thread* successor) {
-  if (self.has(HD_THREAD_FLOAT_MODES)) [[unlikely]] {
-    switch_away_with_float_modes(self, why, successor);
+  if (self.has(HD_THREAD_FLOAT_MODES | Thread::kMetered)) [[unlikely]] {
+    switch_away_with_own_state(self, why, successor);
   } else {
     switch_away(self, why, successor);
   }

@@ -188,6 +188,8 @@ void* hd_foreign_call(hd_entry function, void* argument, uint32_t flags) {
   if (self == nullptr) return function(argument);
   if ((flags & HD_FOREIGN_INTERRUPTIBLE) != 0) start_monitor();
   void* result = nullptr;
+  if (self->has(Thread::kMetered)) stop_metering(*self);
   self->context.call_as_suspended([&] { result = call(*self, function, argument, flags); });
+  if (self->has(Thread::kMetered)) start_metering(*self);
   return result;
 }
