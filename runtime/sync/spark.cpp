@@ -10,6 +10,7 @@
 
 #include "heddle/gc.h"
 #include "sched/current.h"
+#include "sched/seeded.h"
 #include "sched/spark_pool.h"
 #include "sync/mutex.h"
 
@@ -116,6 +117,7 @@ hd_spark* hd_spark_create(hd_spark_body body, void* argument) {
 
 hd_status hd_spark_value(hd_spark* spark, hd_time deadline, void** value) {
   Thread& self = green_thread(__func__);
+  switch_point();
   hd_status status = HD_OK;
   if (!spark->is_done()) {
     if (!try_lock(*spark, self)) [[unlikely]]

@@ -15,6 +15,7 @@
 
 #include "platform/clock.h"
 #include "sched/dispatch.h"
+#include "sched/seeded.h"
 #include "sync/reservation.h"
 #include "sync/transaction_log.h"
 #include "sync/transaction_retry.h"
@@ -85,6 +86,7 @@ struct hd_transaction {
   }
 
   hd_status read(hd_tvar& tvar, void*& value) {
+    sched::switch_point();
     if (run_.state != State::kCurrent) return HD_STALE;
     LogEntry* entry = log_.entry_for(tvar);
     if (entry == nullptr) return HD_NO_MEMORY;
@@ -176,6 +178,7 @@ struct hd_transaction {
   }
 
   hd_status commit() {
+    sched::switch_point();
     if (run_.state != State::kCurrent) return HD_STALE;
     const std::span<const LogEntry> entries = log_.entries();
     for (;;) {
@@ -240,7 +243,10 @@ hd_tvar* hd_tvar_create(void* value) {
   return memory != nullptr ? new (memory) hd_tvar{.value = value} : nullptr;
 }
 
-void* hd_tvar_load(const hd_tvar* tvar) { return tvar->contents().value; }
+void* hd_tvar_load(const hd_tvar* tvar) {
+  sched::switch_point();
+  return tvar->contents().value;
+}
 
 hd_status hd_tvar_store(hd_tvar* tvar, void* value, hd_time deadline) {
   std::pair assignment{tvar, value};

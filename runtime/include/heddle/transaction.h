@@ -22,7 +22,7 @@ HD_API hd_tvar* hd_tvar_create(void* value);
 
 /// A transaction of one read.
 ///
-/// Thread: green. Safepoint: no.
+/// Thread: green. Safepoint: only under a seed.
 HD_API void* hd_tvar_load(const hd_tvar* tvar);
 
 /// A transaction of one write.
