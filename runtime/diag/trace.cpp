@@ -53,7 +53,7 @@ struct Slice {
 };
 
 struct Buffer {
-  platform::Lock lock;  // Guards the rest.
+  platform::RankedLock<platform::LockRank::kTraceBuffer> lock;  // Guards the rest.
   Slice slice;
   hd_time written_at = 0;
   uint64_t arrows = 0;
@@ -69,12 +69,13 @@ struct Trace {
   hd_time epoch = 0;
   uint64_t pid = 0;
   std::atomic<Buffer*> buffers[kSharedBuffer + 1] = {};  // Made at first use.
-  platform::Lock file_lock;
+  platform::RankedLock<platform::LockRank::kLeaf> file_lock;
   TraceFile file;
 };
 constinit Trace trace;
 
-std::unique_lock<platform::Lock> take(platform::Lock& lock, Caller caller) {
+template <typename Lock>
+std::unique_lock<Lock> take(Lock& lock, Caller caller) {
   if (caller == Caller::kOrderly) return std::unique_lock(lock);
   const hd_time patience_ends = clock() + 100 * platform::kMillisecond;
   std::unique_lock held(lock, std::try_to_lock);

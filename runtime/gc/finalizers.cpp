@@ -53,7 +53,7 @@ class Watchlist {
 struct Registry {
   // Guards all but the last two, between pauses. Only green threads take it, so no pause finds it
   // held. It is taken before the scheduler's locks.
-  platform::Lock lock;
+  platform::RankedLock<platform::LockRank::kSubsystem> lock;
   Watchlist reclaims;
   Vector<Entry> due_reclaims;
   Watchlist finalizers;

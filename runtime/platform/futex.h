@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "heddle/base.h"
+#include "platform/lock_order.h"
 
 namespace heddle::platform {
 
@@ -59,11 +60,15 @@ class Event {
 // For critical sections of a few instructions. Never held across a safepoint or a system call.
 class SpinLock {
  public:
-  void lock() {
+  void lock(LockRank rank = LockRank::kObject) {
+    lock_order::take(this, rank);
     if (held_.exchange(true, std::memory_order_acquire)) [[unlikely]]
       lock_contended();
   }
-  void unlock() { held_.store(false, std::memory_order_release); }
+  void unlock() {
+    lock_order::release(this);
+    held_.store(false, std::memory_order_release);
+  }
 
  private:
   void lock_contended();
@@ -73,21 +78,40 @@ class SpinLock {
 // For longer critical sections off the hot paths. Never held across a safepoint.
 class Lock {
  public:
-  bool try_lock() {
-    uint32_t free = kFree;
-    return state_.compare_exchange_strong(free, kHeld, std::memory_order_acquire);
+  bool try_lock(LockRank rank = LockRank::kObject) {
+    const bool taken = take_if_free();
+    if (taken) lock_order::take_unchecked(this, rank);
+    return taken;
   }
-  void lock() {
-    if (!try_lock()) lock_contended();
+  void lock(LockRank rank = LockRank::kObject) {
+    lock_order::take(this, rank);
+    if (!take_if_free()) lock_contended();
   }
   void unlock() {
+    lock_order::release(this);
     if (state_.exchange(kFree, std::memory_order_release) == kContended) futex_wake_one(state_);
   }
 
  private:
   enum : uint32_t { kFree, kHeld, kContended };
+  bool take_if_free() {
+    uint32_t free = kFree;
+    return state_.compare_exchange_strong(free, kHeld, std::memory_order_acquire);
+  }
   void lock_contended();
   std::atomic<uint32_t> state_{kFree};
 };
+
+// The rank is in the type, so that the lock is still valid when zeroed.
+template <typename Base, LockRank kRank>
+class Ranked : public Base {
+ public:
+  void lock() { Base::lock(kRank); }
+  bool try_lock() { return Base::try_lock(kRank); }
+};
+template <LockRank kRank>
+using RankedLock = Ranked<Lock, kRank>;
+template <LockRank kRank>
+using RankedSpinLock = Ranked<SpinLock, kRank>;
 
 }  // namespace heddle::platform

@@ -14,7 +14,7 @@ namespace heddle::sched {
 namespace {
 
 struct Registry {
-  platform::Lock lock;
+  platform::RankedLock<platform::LockRank::kCarriers> lock;
   Carrier* all = nullptr;
   Carrier* spares = nullptr;
   bool open_to_hosts = false;

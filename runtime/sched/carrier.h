@@ -3,8 +3,6 @@
 // A worker changes carriers when its thread blocks in a foreign call, or when its next thread may
 // run only on one particular carrier. A carrier that is left without a worker waits as a spare.
 // A dedicated carrier runs one bound thread and nothing else.
-//
-// Lock order: the registry's lock is a leaf.
 #pragma once
 
 #include <atomic>

@@ -15,7 +15,7 @@ constinit hd_mutator empty_mutator{};
 // restart forgets its values.
 constinit pthread_key_t host_record_key{};
 // An OS thread may exit at any moment, also while the runtime is being taken down.
-constinit platform::Lock host_exit_lock;
+constinit platform::RankedLock<platform::LockRank::kSubsystem> host_exit_lock;
 constinit bool host_records_exist = false;
 
 Thread& record_named_by(void* handle) {

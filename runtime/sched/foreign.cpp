@@ -26,7 +26,7 @@ class InterruptibleCall {
   static void forget_all(bool restore_signal_handler);
 
  private:
-  static constinit inline platform::Lock lock_;  // A leaf.
+  static constinit inline platform::RankedLock<platform::LockRank::kLeaf> lock_;
   static constinit inline InterruptibleCall* first_ = nullptr;
 
   const Thread& thread_;

@@ -108,7 +108,7 @@ class RunQueue {
   std::atomic<Ring*> ring_{nullptr};
 };
 
-// A queue that any thread may push to, for the rare paths. The lock is a leaf.
+// A queue that any thread may push to, for the rare paths.
 class SharedQueue {
  public:
   // Sequentially consistent, like the updates: see idle.h.
@@ -130,7 +130,7 @@ class SharedQueue {
   }
 
  private:
-  platform::SpinLock lock_;
+  platform::RankedSpinLock<platform::LockRank::kLeaf> lock_;
   std::atomic<size_t> size_{0};
   ThreadList threads_;
 };

@@ -70,8 +70,8 @@ class SeededPolicy final : public Policy {
   void stop() override { platform::destroy(std::exchange(strategy_, nullptr)); }
 
  private:
-  // Guards the strategy, since a host thread may wake or spawn a thread. A leaf.
-  platform::SpinLock lock_;
+  // Guards the strategy, since a host thread may wake or spawn a thread.
+  platform::RankedSpinLock<platform::LockRank::kPolicy> lock_;
   Strategy* strategy_ = nullptr;
   std::atomic<size_t> ready_{0};  // Changed under the lock.
   uint64_t steps_to_change_ = 0;  // The running thread's.

@@ -178,7 +178,7 @@ struct alignas(64) Thread {
   uint32_t preemption_disabled = 0;
 
   // `lock` guards what follows. A handle is valid while its generation is the record's.
-  platform::SpinLock lock;
+  platform::RankedSpinLock<platform::LockRank::kThread> lock;
   std::atomic<Life> life{Life::kFree};
   bool detached = false;
   bool permit = false;

@@ -1,7 +1,5 @@
 // A worker's timers as others see them. The worker sets them; anyone may cancel or fire them.
 // They hold one wake token for as long as there are any.
-//
-// Lock order: Timers, then a worker's poll-word lock.
 #pragma once
 
 #include <atomic>
@@ -28,7 +26,7 @@ class Timers {
  private:
   void publish_earliest();
 
-  platform::SpinLock lock_;
+  platform::RankedSpinLock<platform::LockRank::kTimers> lock_;
   std::atomic<hd_time> earliest_{HD_FOREVER};
   TimerQueue queue_;
 };

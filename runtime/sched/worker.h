@@ -92,7 +92,8 @@ struct alignas(128) Worker {
   Ticker foreign_calls;
   std::atomic<Rest> rest{Rest::kVacant};
   platform::Event wakeup;
-  platform::SpinLock poll_word_lock;  // Keeps `tls` from going away under poison(). A leaf.
+  platform::RankedSpinLock<platform::LockRank::kLeaf>
+      poll_word_lock;  // Keeps `tls` from going away under poison().
   Timers timers;
 
   RecordCache records;

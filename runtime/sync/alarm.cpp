@@ -7,8 +7,6 @@
 // The hd_alarm holds only that thread's handle. The plan is in the thread's extras, under the
 // thread's lock: a call begins when the thread sets `firing` there, and a cancel that has taken the
 // lock before that leaves it nothing to call.
-//
-// Lock order: the alarm, the thread, Timers.
 #include "heddle/alarm.h"
 
 #include "heddle/safepoint.h"
@@ -176,7 +174,7 @@ class Alarm {
     return found;
   }
 
-  platform::Lock guard_;
+  platform::RankedLock<platform::LockRank::kSubsystem> guard_;
   hd_thread runner_;
 };
 

@@ -200,7 +200,7 @@ class Channel {
     return true;
   }
 
-  platform::SpinLock guard_;
+  platform::RankedSpinLock<platform::LockRank::kChannel> guard_;
   bool closed_;
   size_t capacity_plus_one_;  // So that zero means unbounded.
   sched::WaitList receivers_;

@@ -26,7 +26,7 @@ class Latch {
   }
 
  private:
-  platform::SpinLock guard_;
+  platform::RankedSpinLock<platform::LockRank::kLatch> guard_;
   std::atomic<bool> open_{false};
   sched::WaitList waiters_;
 };
