@@ -5,6 +5,7 @@
 
 #include "gc/address_map.h"
 #include "gc/size_classes.h"
+#include "platform/footprint.h"
 #include "platform/virtual_memory.h"
 
 namespace heddle::gc {
@@ -47,6 +48,7 @@ struct Pool {
 constinit Global<Pool> pool;
 
 bool add_chunk() {
+  if (!platform::may_grow_by(kChunkSize)) return false;
   auto* memory = static_cast<char*>(platform::map_memory(kChunkSize, kChunkSize));
   if (memory == nullptr) return false;
   auto* chunk = reinterpret_cast<Chunk*>(memory);
@@ -100,6 +102,9 @@ void discard(Vector<Block*>& blocks) {
   for (size_t first = 0, end = 1; first < blocks.size(); first = end++) {
     while (end < blocks.size() && blocks[end] == blocks[end - 1] + 1) ++end;
     zero_by_discarding(blocks[first]->start, (end - first) * kBlockSize);
+    // All of their states are kFree, which is zero.
+    platform::discard_whole_pages(&state_at(blocks[first]->start),
+                                  (end - first) * kGranulesPerBlock);
   }
   for (Block* block : blocks) block->zeroed = true;
 }

@@ -6,6 +6,7 @@
 
 #include "gc/address_map.h"
 #include "platform/allocator.h"
+#include "platform/footprint.h"
 #include "platform/saved_errno.h"
 #include "platform/virtual_memory.h"
 
@@ -29,8 +30,10 @@ namespace large_objects {
 namespace {
 
 constexpr size_t kKeptAtShutdown = 16 * kMiB;
+constexpr size_t kGrowthStep = 4 * kMiB;
 
 constinit std::atomic<size_t> total_bytes{0};
+constinit std::atomic<size_t> afforded_bytes{0};
 constinit std::atomic<size_t> discarded_bytes{0};
 constinit std::atomic<size_t> physical_memory{0};
 
@@ -45,11 +48,13 @@ void note_reuse(size_t size) {
   }
 }
 
-void discard_whole_pages(const Span& span) {
-  const size_t page = platform::page_size();
-  const uintptr_t first = platform::round_up(address_of(span.start), page);
-  const uintptr_t end = address_of(span.start + span.object_size) / page * page;
-  if (first < end) platform::discard_memory(reinterpret_cast<void*>(first), end - first);
+// Below its highest total so far, the allocator may be holding the address space already.
+bool may_add(size_t size) {
+  const size_t total = total_bytes.load(std::memory_order_relaxed) + size;
+  if (total <= afforded_bytes.load(std::memory_order_relaxed)) return true;
+  if (!platform::may_grow_by(size + kGrowthStep)) return false;
+  afforded_bytes.store(total + kGrowthStep, std::memory_order_relaxed);
+  return true;
 }
 
 }  // namespace
@@ -65,6 +70,7 @@ size_t max_size() {
 
 LargeObject* create(const hd_type& type, size_t size) {
   size = platform::round_up(size, kLargeGranule);
+  if (!may_add(size)) return nullptr;
   const size_t cards = type.layout == HD_LAYOUT_NO_POINTERS ? 0 : size / kCardSize;
   void* record = platform::allocate_zeroed(sizeof(LargeObject) + cards);
   if (record == nullptr) return nullptr;
@@ -83,7 +89,7 @@ LargeObject* create(const hd_type& type, size_t size) {
 void destroy(LargeObject& object, size_t bytes_to_keep) {
   address_map::remove(object);
   if (cached_bytes.load(std::memory_order_relaxed) >= bytes_to_keep) {
-    discard_whole_pages(object);
+    platform::discard_whole_pages(object.start, object.object_size);
     discarded_bytes.fetch_add(object.object_size, std::memory_order_relaxed);
   } else {
     cached_bytes.fetch_add(object.object_size, std::memory_order_relaxed);
@@ -95,6 +101,7 @@ void destroy(LargeObject& object, size_t bytes_to_keep) {
 
 void destroy_all(LargeList& objects) {
   while (LargeObject* object = objects.pop()) destroy(*object, kKeptAtShutdown);
+  afforded_bytes.store(0, std::memory_order_relaxed);
 }
 
 size_t bytes_discarded() { return discarded_bytes.load(std::memory_order_relaxed); }

@@ -171,6 +171,8 @@ bool within_limit(size_t bytes) {
   return used <= limit && bytes <= limit - used;
 }
 
+bool is_automatic() { return pace->automatic; }
+
 bool set_automatic(bool automatic) { return pace->automatic.exchange(automatic); }
 
 uint64_t stress() { return pace->stress; }

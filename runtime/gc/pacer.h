@@ -42,6 +42,7 @@ bool collection_due();
 // Whether the heap may grow by `bytes`.
 bool within_limit(size_t bytes);
 
+bool is_automatic();
 bool set_automatic(bool automatic);
 
 // The interval in allocations, or 0.

@@ -1,6 +1,5 @@
 #include "platform/os_thread.h"
 
-#include <fcntl.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -9,23 +8,12 @@
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
-#include <span>
 
 #include "platform/saved_errno.h"
+#include "platform/small_file.h"
 
 namespace heddle::platform {
 namespace {
-
-// The text is followed by a null byte. It is empty if the file cannot be read.
-std::string_view read_small_file(const char* path, std::span<char> buffer) {
-  ssize_t length = 0;
-  if (const int file = open(path, O_RDONLY | O_CLOEXEC); file >= 0) {
-    length = std::max<ssize_t>(read(file, buffer.data(), buffer.size() - 1), 0);
-    close(file);
-  }
-  buffer[length] = '\0';
-  return {buffer.data(), static_cast<size_t>(length)};
-}
 
 // The quota of one cgroup directory in version 2's format, or else version 1's. 0 if it has none.
 unsigned directory_cpu_limit(std::string_view root, const char* controller,

@@ -68,6 +68,14 @@ void unmap_memory(void* start, size_t size) {
 }
 
 bool discard_memory(void* start, size_t size) { return advise(start, size, MADV_DONTNEED); }
+
+void discard_whole_pages(void* start, size_t size) {
+  const auto address = reinterpret_cast<uintptr_t>(start);
+  const uintptr_t first = round_up(address, page_size());
+  const uintptr_t end = (address + size) / page_size() * page_size();
+  if (first < end) discard_memory(reinterpret_cast<void*>(first), end - first);
+}
+
 void prefer_huge_pages(void* start, size_t size) { advise(start, size, MADV_HUGEPAGE); }
 void forbid_huge_pages(void* start, size_t size) { advise(start, size, MADV_NOHUGEPAGE); }
 

@@ -22,6 +22,8 @@ void use_repeatable_addresses(bool on);
 // Gives the pages back to the OS. They stay mapped and read as zero. False if the OS refuses, as it
 // does for locked memory: then they keep their contents.
 bool discard_memory(void* start, size_t size);
+// The same for the pages that lie wholly in any range.
+void discard_whole_pages(void* start, size_t size);
 
 void prefer_huge_pages(void* start, size_t size);
 void forbid_huge_pages(void* start, size_t size);

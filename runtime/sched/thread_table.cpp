@@ -1,8 +1,11 @@
 #include "sched/thread_table.h"
 
 #include <algorithm>
+#include <memory>
+#include <span>
 
 #include "platform/allocator.h"
+#include "platform/virtual_memory.h"
 
 namespace heddle::sched {
 namespace {
@@ -10,30 +13,80 @@ namespace {
 constexpr uint32_t kSlabRecords = 128;
 constexpr uint32_t kMaxSlabs = kMaxThreads / kSlabRecords;
 
+// The counts in a record that must never go back, since stale readers compare them.
+struct Serials {
+  uint32_t generation = 0;
+  uint32_t dependence = 0;
+  uint64_t wait_state = 0;
+};
+
+struct DiscardedSlab {
+  uint32_t first;
+  Serials highest;
+};
+
 struct Table {
   platform::Lock lock;
   platform::Vector<Thread*> free;  // Has room for every record, so freeing never allocates.
-  uint32_t last_generation = 0;    // The highest that an earlier run of the runtime used.
+  platform::Vector<DiscardedSlab> discarded;
+  uint32_t last_generation = 0;  // The highest that an earlier run of the runtime used.
   // Append-only under the lock; the release store of the count publishes a slab.
   std::atomic<uint32_t> record_count{0};
   Thread* slabs[kMaxSlabs];
 };
 constinit platform::Immortal<Table> table;
 
+size_t slab_bytes() {
+  return platform::round_up(kSlabRecords * sizeof(Thread), platform::page_size());
+}
+
+// Frees the records of a slab that is new or was discarded.
+void stock(Thread* slab, uint32_t first, const Serials& serials) {
+  for (uint32_t i = kSlabRecords; i-- > 0;) {
+    Thread& record = slab[i];
+    const std::lock_guard held(record.lock);  // A stale handle may lead here.
+    record.index = record.timer.thread_index = first + i;
+    record.waiter.thread = &record;
+    record.generation.store(serials.generation, std::memory_order_relaxed);
+    record.dependence.serial.store(serials.dependence, std::memory_order_relaxed);
+    record.wait_state.store(serials.wait_state, std::memory_order_relaxed);
+    table->free.push_back(&record);
+  }
+}
+
+// The records are all free, and in no list.
+bool discard_slab(uint32_t first) {
+  const std::span records(&record_at(first), kSlabRecords);
+  Serials highest;
+  // Discarding is what unlocks them, so that it frees no lock that a stale handle's user holds.
+  for (Thread& record : records) {
+    record.lock.lock();
+    highest = {std::max(highest.generation, record.generation.load()),
+               std::max(highest.dependence, record.dependence.serial.load()),
+               std::max(highest.wait_state, record.wait_state.load())};
+  }
+  if (!platform::discard_memory(records.data(), slab_bytes())) {
+    for (Thread& record : records) record.lock.unlock();
+    return false;
+  }
+  table->discarded.push_back({first, highest});
+  return true;
+}
+
 bool add_slab() {
+  if (!table->discarded.empty()) {
+    const auto [first, highest] = table->discarded.back();
+    table->discarded.pop_back();
+    stock(&record_at(first), first, highest);
+    return true;
+  }
   const uint32_t first = table->record_count.load(std::memory_order_relaxed);
   if (first == kMaxThreads) return false;
-  auto* slab =
-      static_cast<Thread*>(platform::allocate(kSlabRecords * sizeof(Thread), alignof(Thread)));
+  auto* slab = static_cast<Thread*>(platform::allocate(slab_bytes(), platform::page_size()));
   if (slab == nullptr) return false;
   table->free.reserve(std::bit_ceil(first + kSlabRecords));
-  for (uint32_t i = kSlabRecords; i-- > 0;) {
-    Thread* record = new (&slab[i]) Thread;
-    record->index = record->timer.thread_index = first + i;
-    record->waiter.thread = record;
-    record->generation.store(table->last_generation + 1, std::memory_order_relaxed);
-    table->free.push_back(record);
-  }
+  std::uninitialized_default_construct_n(slab, kSlabRecords);
+  stock(slab, first, {.generation = table->last_generation + 1});
   table->slabs[first / kSlabRecords] = slab;
   table->record_count.store(first + kSlabRecords, std::memory_order_release);
   return true;
@@ -131,12 +184,32 @@ TableAddresses thread_table_addresses() {
   return {&table->record_count, table->slabs, kSlabRecords};
 }
 
+void discard_free_records() {
+  const std::lock_guard held(table->lock);
+  platform::Vector<uint8_t> free_counts(table->record_count.load() / kSlabRecords);
+  // A record stays linked in a list of changed threads until the next collection.
+  for (const Thread* record : table->free) {
+    if (!record->changed.load(std::memory_order_relaxed))
+      ++free_counts[record->index / kSlabRecords];
+  }
+  std::erase_if(table->free, [&](const Thread* record) {
+    return free_counts[record->index / kSlabRecords] == kSlabRecords;
+  });
+  for (uint32_t slab = 0; slab < free_counts.size(); ++slab) {
+    if (free_counts[slab] != kSlabRecords || discard_slab(slab * kSlabRecords)) continue;
+    for (uint32_t i = 0; i < kSlabRecords; ++i) table->free.push_back(&table->slabs[slab][i]);
+  }
+}
+
 void free_thread_table() {
   const uint32_t count = table->record_count.exchange(0);
   for (uint32_t index = 0; index < count; ++index) {
     const Thread& thread = record_at(index);
     table->last_generation = std::max(table->last_generation, thread.generation.load());
     free_extras(thread.extras);
+  }
+  for (const DiscardedSlab& slab : std::exchange(table->discarded, {})) {
+    table->last_generation = std::max(table->last_generation, slab.highest.generation);
   }
   // Across restarts, wrapping round is the lesser evil than running out.
   table->last_generation %= UINT32_MAX / 2;

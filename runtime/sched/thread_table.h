@@ -76,6 +76,10 @@ struct TableAddresses {
 };
 TableAddresses thread_table_addresses();
 
+// Returns to the OS the pages of each slab whose records are all free. They then read as zero.
+// For a green thread.
+void discard_free_records();
+
 // At shutdown. Handles stay stale after a restart.
 void free_thread_table();
 
