@@ -36,6 +36,7 @@ Value numeric_remainder(Value self, Value divisor);
 void define_operators(Class* klass);
 
 // Each defines the methods of one file.
+void init_bignums();
 void define_integer();
 void define_float();
 void define_number_conversions();

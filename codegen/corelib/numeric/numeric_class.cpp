@@ -111,6 +111,7 @@ Value numeric_remainder(Value self, Value divisor) {
 }
 
 void init_numeric() {
+  init_bignums();
   define_numeric();
   define_integer();
   define_float();
