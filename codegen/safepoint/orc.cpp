@@ -6,7 +6,11 @@
 #include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
 #endif
 
+#include "heddle/control.h"
 #include "heddle/heddle.h"
+#include "heddle/seed.h"
+#include "heddle/spark.h"
+#include "heddle/transaction.h"
 
 namespace heddle {
 
