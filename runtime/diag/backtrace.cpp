@@ -1,4 +1,5 @@
-// Backtraces of running and suspended stacks.
+#include "diag/backtrace.h"
+
 #include "fiber/fiber.h"
 #include "heddle/diag.h"
 #include "platform/saved_errno.h"
@@ -47,7 +48,18 @@ size_t walk(const FrameRecord* record, context::Stack stack, void** frames, size
   return count;
 }
 
+bool look_up(const void* address, std::span<char> name) {
+  unw_context_t registers{};
+  registers.uc_mcontext.gregs[REG_RIP] = reinterpret_cast<greg_t>(address);
+  unw_cursor_t cursor;
+  unw_word_t offset = 0;
+  return unw_init_local(&cursor, &registers) == 0 &&
+         unw_get_proc_name(&cursor, name.data(), name.size(), &offset) == 0;
+}
+
 #else
+
+bool look_up(const void* /*address*/, std::span<char> /*name*/) { return false; }
 
 size_t walk(const FrameRecord* record, context::Stack stack, void** frames, size_t capacity) {
   size_t count = 0;
@@ -69,6 +81,13 @@ size_t walk(const context::Context& suspended, context::Stack stack, void** fram
 }
 
 }  // namespace
+
+size_t walk_thread(const sched::Thread& thread, std::span<void*> frames) {
+  return walk(thread.context, thread.stack, frames.data(), frames.size());
+}
+
+bool find_symbol(const void* address, std::span<char> name) { return look_up(address, name); }
+
 }  // namespace heddle::diag
 
 using namespace heddle;
@@ -84,7 +103,7 @@ size_t hd_backtrace(hd_thread thread, void** frames, size_t capacity) {
   size_t count = 0;
   sched::pause([&] {
     const sched::LockedThread target(thread);
-    if (target) count = diag::walk(target->context, target->stack, frames, capacity);
+    if (target) count = diag::walk_thread(*target, {frames, capacity});
   });
   return count;
 }

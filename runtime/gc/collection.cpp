@@ -1,9 +1,12 @@
 #include "gc/collection.h"
 
+#include <optional>
+
 #include "gc/ephemerons.h"
 #include "gc/finalizers.h"
 #include "gc/mark_team.h"
 #include "gc/pacer.h"
+#include "gc/stranded_threads.h"
 #include "gc/verifier.h"
 #include "gc/worker_heap.h"
 #include "platform/clock.h"
@@ -27,15 +30,19 @@ struct Collector {
   Nursery nursery;
   Vector<uintptr_t> cards;
   Vector<sched::Thread*> threads;
+  sched::Finding finding;
 };
 
 constinit Global<Collector> collector;
 
+void take_threads(Scope scope) {
+  sched::take_threads(scope == Scope::kAll ? sched::ThreadSet::kAll : sched::ThreadSet::kChanged,
+                      collector->threads);
+}
+
 void mark_from_roots(Scope scope) {
   Vector<sched::Thread*>& threads = collector->threads;
   Vector<uintptr_t>& cards = collector->cards;
-  sched::take_threads(scope == Scope::kAll ? sched::ThreadSet::kAll : sched::ThreadSet::kChanged,
-                      threads);
   roots::trace(mark_team::leader(), scope);
   finalizers::trace(mark_team::leader(), scope);
   mark_team::mark(threads.size() + cards.size(), [&](Marker& marker, size_t index) {
@@ -58,7 +65,11 @@ Outcome mark_everything() {
   const State unmarked = kYoung | collector->white();
   mark_team::set_rules({.black = collector->black(), .follow = unmarked});
   collector->cards.clear();  // They would keep alive what only dead objects point to.
+  take_threads(Scope::kAll);
+  std::optional<StrandedThreads> stranded;
+  if (StrandedThreads::are_sought()) stranded.emplace(collector->threads, unmarked);
   mark_from_roots(Scope::kAll);
+  if (stranded) collector->finding.add_unreachable(stranded->find());
   settle_weak_references(Scope::kAll, unmarked);
   const MarkTally tally = mark_team::take_tally();
   return {.retained_bytes = tally.followed_bytes,
@@ -70,6 +81,7 @@ Outcome mark_everything() {
 Outcome mark_young(Scope root_scope) {
   mark_team::set_rules(
       {.black = collector->black(), .follow = kYoung, .defer = collector->white()});
+  take_threads(root_scope);
   mark_from_roots(root_scope);
   settle_weak_references(Scope::kRecent, kYoung);
   const MarkTally tally = mark_team::take_tally();
@@ -128,10 +140,17 @@ void run(Cause cause, const Plan& plan) {
   }
 }
 
+// Only a major cycle that takes one pause can leave threads out of its roots.
+Plan plan_paced_collection() {
+  const Plan plan = pacer::plan_collection();
+  const bool starts_major = plan.major != Plan::Major::kNone && !pacer::major_in_progress();
+  return starts_major && StrandedThreads::are_sought() ? Plan{Plan::Major::kWhole} : plan;
+}
+
 void run_pause(Cause cause) {
   switch (cause) {
     case Cause::kPacing:
-      if (pacer::collection_due()) run(cause, pacer::plan_collection());
+      if (pacer::collection_due()) run(cause, plan_paced_collection());
       break;
     case Cause::kStress: run(cause, pacer::plan_stress_collection()); break;
     case Cause::kMinorRequest: run(cause, {}); break;
@@ -146,9 +165,11 @@ void run_pause(Cause cause) {
 }  // namespace
 
 void collect(Cause cause) {
-  const auto job = [cause] {
+  sched::Finding finding;
+  const auto job = [cause, &finding] {
     const hd_time start = platform::now();
     run_pause(cause);
+    finding = std::exchange(collector->finding, {});
     pacer::record_pause(platform::now() - start);
   };
   sweeper::finish();  // While the other workers still run.
@@ -158,6 +179,7 @@ void collect(Cause cause) {
     return;
   }
   finalizers::dispatch();
+  finding.announce();
 }
 
 void stop() { collector.reset(); }

@@ -36,12 +36,13 @@ class Resolver {
     mark_team::leader().trace(weak->value);
   }
 
-  void run_to_fixed_point() {
+  void run_to_fixed_point(FunctionRef<void(char*)> on_marked) {
     for (bool progress = true; progress;) {
       mark_team::mark();
       progress = false;
       while (char* object = mark_team::take_awaited_object()) {
         while (auto waiter = waiting_.extract(object)) consider(waiter.mapped());
+        on_marked(object);
         progress = true;
       }
     }
@@ -71,7 +72,7 @@ void resolve(Scope scope, State unmarked) {
 
   Resolver resolver(unmarked);
   for (const hd_weak* weak : candidates) resolver.consider(weak);
-  resolver.run_to_fixed_point();
+  resolver.run_to_fixed_point([](char* /*object*/) {});
 
   std::erase_if(candidates, [unmarked](hd_weak* weak) {
     if (address_map::find(weak).is(unmarked)) return true;
@@ -80,6 +81,13 @@ void resolve(Scope scope, State unmarked) {
     return true;
   });
   move_all(lists->recent, lists->old);
+}
+
+void mark_values(State unmarked, FunctionRef<void(char* object)> on_marked) {
+  move_all(lists->recent, lists->old);
+  Resolver resolver(unmarked);
+  for (const hd_weak* weak : lists->old) resolver.consider(weak);
+  resolver.run_to_fixed_point(on_marked);
 }
 
 void stop() { lists.reset(); }

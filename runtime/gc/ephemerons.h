@@ -5,12 +5,17 @@
 #pragma once
 
 #include "gc/roots.h"
+#include "platform/function_ref.h"
 
 namespace heddle::gc::ephemerons {
 
 // During a pause, once all else is marked; what is still in an `unmarked` state is unreachable so
 // far. Marks the values of live ephemerons with live keys, to a fixed point, and clears the others.
 void resolve(Scope scope, State unmarked);
+
+// Marks the values that marked keys keep alive, to a fixed point, and clears nothing. `on_marked`
+// hears of each object in state kAwaited that has been marked, and may report more to the leader.
+void mark_values(State unmarked, FunctionRef<void(char* object)> on_marked);
 
 void stop();
 

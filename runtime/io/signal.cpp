@@ -4,9 +4,11 @@
 #include <csignal>
 #include <memory>
 
+#include "heddle/deadlock.h"
 #include "heddle/io.h"
 #include "platform/signals.h"
 #include "sched/deadlock.h"
+#include "sched/inspector.h"
 #include "sched/monitor.h"
 #include "sched/settings.h"
 
@@ -15,7 +17,8 @@ namespace {
 
 struct Watch {
   std::atomic<uint32_t> queued{0};
-  std::atomic<uint32_t> unannounced{0};  // Each holds a wake token.
+  std::atomic<uint32_t> unannounced{0};    // Each holds a wake token.
+  std::atomic<bool> dumps_threads{false};  // In place of being queued and interrupting a thread.
   // Under `watches_lock`.
   bool installed = false;
   hd_thread thread = 0;
@@ -29,7 +32,7 @@ constinit Watch watches[NSIG];
 void on_signal(int signal, siginfo_t* info, void* /*context*/) {
   if (platform::is_interrupting_signal(*info)) return;
   sched::acquire_wake_token();
-  watches[signal].queued.fetch_add(1);
+  if (!watches[signal].dumps_threads.load()) watches[signal].queued.fetch_add(1);
   watches[signal].unannounced.fetch_add(1);
   sched::wake_monitor();
 }
@@ -39,9 +42,37 @@ void announce_signals() {
     if (watch.unannounced.load() == 0) continue;
     const std::lock_guard held(watches_lock);
     uint32_t tokens = watch.unannounced.exchange(0);
-    hd_interrupt(watch.thread, watch.reasons);
+    if (watch.dumps_threads.load()) {
+      sched::summon_inspector(hd_dump_threads);
+    } else {
+      hd_interrupt(watch.thread, watch.reasons);
+    }
     while (tokens-- > 0) sched::release_wake_token();
   }
+}
+
+hd_status start_watching(int signal, hd_thread thread, hd_interrupts reasons, bool dumps_threads) {
+  if (signal <= 0 || signal >= NSIG) {
+    errno = EINVAL;
+    return HD_SYSTEM_ERROR;
+  }
+  sched::set_monitor_errand(announce_signals);
+  if (!sched::start_monitor()) return HD_NO_MEMORY;
+  Watch& watch = watches[signal];
+  struct sigaction action{};
+  action.sa_sigaction = on_signal;
+  // The signal that breaks foreign calls must go on doing so.
+  const bool interrupts = signal == static_cast<int>(sched::settings.interrupt_signal);
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK | (interrupts ? 0 : SA_RESTART);
+  const std::lock_guard held(watches_lock);
+  if (sigaction(signal, &action, watch.installed ? nullptr : &watch.earlier) != 0) {
+    return HD_SYSTEM_ERROR;
+  }
+  watch.installed = true;
+  watch.thread = thread;
+  watch.reasons = reasons;
+  watch.dumps_threads.store(dumps_threads);
+  return HD_OK;
 }
 
 }  // namespace
@@ -71,27 +102,10 @@ using namespace heddle;
 using namespace heddle::io;
 
 hd_status hd_signal_watch(int signal, hd_thread thread, hd_interrupts reasons) {
-  if (signal <= 0 || signal >= NSIG) {
-    errno = EINVAL;
-    return HD_SYSTEM_ERROR;
-  }
-  sched::set_monitor_errand(announce_signals);
-  if (!sched::start_monitor()) return HD_NO_MEMORY;
-  Watch& watch = watches[signal];
-  struct sigaction action{};
-  action.sa_sigaction = on_signal;
-  // The signal that breaks foreign calls must go on doing so.
-  const bool interrupts = signal == static_cast<int>(sched::settings.interrupt_signal);
-  action.sa_flags = SA_SIGINFO | SA_ONSTACK | (interrupts ? 0 : SA_RESTART);
-  const std::lock_guard held(watches_lock);
-  if (sigaction(signal, &action, watch.installed ? nullptr : &watch.earlier) != 0) {
-    return HD_SYSTEM_ERROR;
-  }
-  watch.installed = true;
-  watch.thread = thread;
-  watch.reasons = reasons;
-  return HD_OK;
+  return start_watching(signal, thread, reasons, false);
 }
+
+hd_status hd_dump_threads_on_signal(int signal) { return start_watching(signal, 0, 0, true); }
 
 void hd_signal_unwatch(int signal) {
   if (signal <= 0 || signal >= NSIG) return;

@@ -2,8 +2,11 @@
 
 #include <memory>
 
+#include "heddle/deadlock.h"
+#include "heddle/seed.h"
 #include "platform/fatal.h"
 #include "sched/dispatch.h"
+#include "sched/inspector.h"
 #include "sched/wait.h"
 
 namespace heddle::sched {
@@ -12,12 +15,16 @@ namespace {
 alignas(64) constinit std::atomic<int64_t> wake_tokens{0};
 constinit std::atomic<int64_t> explicit_tokens{0};  // Those of them that the program took.
 
+constinit std::atomic<uint64_t> deadlocks_found{0};
+constinit std::atomic<hd_thread> told_of_total{0};
+
 constinit platform::Lock main_lock;  // A leaf.
 constinit MainCandidate* candidates = nullptr;
 constinit MainCandidate forked_main;
 
 void report_deadlock() {
   if ((settings.flags & HD_NO_DEADLOCK_CHECK) != 0 || workers.closing.load()) return;
+  if (has_main_thread() && defer_total_deadlock()) return;
   ThreadList woken;
   Thread* main = nullptr;
   {
@@ -29,8 +36,9 @@ void report_deadlock() {
     // count, and ending only that wait, keeps a later and healthy one from taking the blame.
     const WaitState wait{main->wait_state.load()};
     if (wake_tokens.load() != 0) return;
-    end_this_wait(*main, wait, HD_DEADLOCK, woken);
+    if (end_this_wait(*main, wait, HD_DEADLOCK, woken)) told_of_total.store(main->handle());
   }
+  if (!woken.empty()) note_deadlock();
   if (policy != nullptr) policy->note_total_deadlock(*main);
   inject(woken);
 }
@@ -44,6 +52,18 @@ void release_wake_token() {
 }
 
 int64_t wake_token_count() { return wake_tokens.load(); }
+
+bool host_holds_wake_token() { return explicit_tokens.load() != 0; }
+
+void note_deadlock() {
+  deadlocks_found.fetch_add(1);
+  hd_note_failure("a deadlock");
+}
+
+void forget_total_deadlock_of(const Thread& thread) {
+  hd_thread told = thread.handle();
+  told_of_total.compare_exchange_strong(told, 0);
+}
 
 void register_main_candidate(MainCandidate& candidate) {
   const std::lock_guard held(main_lock);
@@ -77,12 +97,15 @@ void set_nested_thread(Thread& outer, Thread* inner) {
 void reset_deadlock_state() {
   wake_tokens.store(0);
   explicit_tokens.store(0);
+  deadlocks_found.store(0);
+  forget_inspectors();
   candidates = nullptr;
 }
 
 void reset_deadlock_state_after_fork(Thread& main) {
   std::construct_at(&main_lock);
   wake_tokens.store(1 + explicit_tokens.load());
+  forget_inspectors();
   forked_main = {&main, nullptr};
   candidates = &forked_main;
 }
@@ -91,6 +114,15 @@ void reset_deadlock_state_after_fork(Thread& main) {
 
 using namespace heddle;
 using namespace heddle::sched;
+
+uint64_t hd_deadlock_count() { return deadlocks_found.load(); }
+
+hd_report_kind hd_deadlock_cause() {
+  const Thread& self = calling_thread();
+  const bool is_total = told_of_total.load() == self.handle() || self.extras == nullptr ||
+                        self.extras->deadlock.stuck_kind == 0;
+  return is_total ? HD_REPORT_TOTAL : static_cast<hd_report_kind>(self.extras->deadlock.stuck_kind);
+}
 
 void hd_wake_token_acquire() {
   explicit_tokens.fetch_add(1);

@@ -13,6 +13,13 @@ namespace heddle::sched {
 
 void acquire_wake_token();
 void release_wake_token();
+// Whether any is held through hd_wake_token_acquire.
+bool host_holds_wake_token();
+
+// Every deadlock passes through here once it is reported, the partial ones of stuck.h too.
+void note_deadlock();
+// The thread's next HD_DEADLOCK has another cause.
+void forget_total_deadlock_of(const Thread& thread);
 int64_t wake_token_count();
 
 // The main thread is the oldest of those that have registered and not yet left.

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "sched/carrier.h"
+#include "sched/dependence.h"
 #include "sched/dispatch.h"
 #include "sched/exit_handlers.h"
 #include "sched/monitor.h"
@@ -43,7 +44,8 @@ RecordCache* record_cache(const Thread* self) {
 }
 
 [[gnu::always_inline]] inline hd_status new_thread(const hd_thread_options& options, hd_entry entry,
-                                                   void* argument, Thread*& thread) {
+                                                   void* argument, Thread*& thread,
+                                                   const void* spawn_site) {
   const size_t stack_size = options.stack_size != 0 ? options.stack_size : settings.stack_size;
   if (workers.closing.load(std::memory_order_relaxed)) return HD_CLOSED;
   if (stack_size > context::kLargestStack || (options.flags & ~kPublicFlags) != 0)
@@ -54,6 +56,7 @@ RecordCache* record_cache(const Thread* self) {
 
   thread->roots = {.head = {options.local}, .value = argument};
   thread->entry = entry;
+  thread->spawn_site = spawn_site;
   thread->stack_class = context::stack_class(stack_size);
   if ((options.flags & HD_THREAD_PINNED) != 0) {
     thread->home =
@@ -70,6 +73,10 @@ RecordCache* record_cache(const Thread* self) {
   return HD_OK;
 }
 
+WaitReason end_of(const Thread& target) {
+  return {"the end of a thread", &target, WaitReason::Kind::kJoin};
+}
+
 // A thread that has not started runs at once in its joiner's place. A tree of threads then unfolds
 // depth first, on a few warm stacks, however many it has.
 Thread* claim_for_joiner(const Thread& self, Thread& target) {
@@ -79,9 +86,9 @@ Thread* claim_for_joiner(const Thread& self, Thread& target) {
 }
 
 // Takes the target with its lock held, and releases the lock.
-[[gnu::always_inline]] inline hd_status wait_for_end(Thread& self, Thread& target,
-                                                     hd_time deadline) {
-  const WaitReason reason{"the end of a thread", &target, WaitReason::Kind::kJoin};
+[[gnu::always_inline]] inline hd_status wait_as_joiner(Thread& self, Thread& target,
+                                                       hd_time deadline) {
+  const WaitReason reason = end_of(target);
   const hd_status refusal =
       &target == &self ? HD_DEADLOCK : reason_not_to_wait(self, reason, deadline);
   if (refusal != HD_OK) {
@@ -97,12 +104,34 @@ Thread* claim_for_joiner(const Thread& self, Thread& target) {
   return park_listed(self, target.lock, deadline, successor);
 }
 
+[[gnu::noinline]] hd_status wait_unless_on_cycle(Thread& self, Thread& target) {
+  const hd_thread handle = target.handle();
+  target.lock.unlock();
+  if (look_for_cycle(self, end_of(target)) != HD_OK) return HD_DEADLOCK;
+  LockedThread again(handle);
+  if (!again || again->life.load(std::memory_order_relaxed) != Life::kLive) return HD_OK;
+  return wait_as_joiner(self, again.release(), HD_FOREVER);
+}
+
+// wait_as_joiner, within a JoinDependence.
+[[gnu::always_inline]] inline hd_status wait_for_end(Thread& self, Thread& target,
+                                                     hd_time deadline) {
+  const bool looks =
+      JoinDependence::may_close_cycle(target) && deadline == HD_FOREVER && &target != &self;
+  const hd_status status =
+      looks ? wait_unless_on_cycle(self, target) : wait_as_joiner(self, target, deadline);
+  if (status != HD_OK && deadline == HD_FOREVER) [[unlikely]]
+    note_broken_chain();
+  return status;
+}
+
 [[gnu::noinline]] hd_status spawn_through_shared_queues(const hd_thread_options& options,
                                                         hd_entry entry, void* argument,
-                                                        hd_thread* handle) {
+                                                        hd_thread* handle, const void* spawn_site) {
   const PauseExclusion exclusion;
   Thread* thread = nullptr;
-  if (const hd_status status = create_thread(options, entry, argument, thread); status != HD_OK) {
+  if (const hd_status status = create_thread(options, entry, argument, thread, spawn_site);
+      status != HD_OK) {
     return status;
   }
   if (thread->has(HD_THREAD_BOUND) && !start_dedicated_carrier(*thread)) {
@@ -131,10 +160,10 @@ void bring_to_life(Thread& thread, uint16_t flags, hd_interrupts mask) {
 }
 
 hd_status create_thread(const hd_thread_options& options, hd_entry entry, void* argument,
-                        Thread*& thread) {
+                        Thread*& thread, const void* spawn_site) {
   hd_thread_options plain = options;
   if (policy != nullptr && policy->can_suspend()) plain.flags &= ~HD_THREAD_SUSPENDED;
-  hd_status status = new_thread(plain, entry, argument, thread);
+  hd_status status = new_thread(plain, entry, argument, thread, spawn_site);
   if (status != HD_OK || policy == nullptr) return status;
   thread->add_flags(Thread::kUnderPolicy);
   status = policy->admit(*thread, options, running_thread());
@@ -188,6 +217,8 @@ void withdraw(Thread& thread) {
   }
   thread.wait_state.store(WaitState{thread.wait_state.load()}.serial());
   thread.inside_wait = false;
+  thread.dependence.lock.store(nullptr);
+  thread.dependence.joined.store(0);
   thread.in_foreign_call.store(false);
   thread.unclaimed.store(false);
   thread.nested = nullptr;
@@ -210,6 +241,7 @@ using namespace heddle::sched;
 
 hd_status hd_spawn(const hd_thread_options* given, hd_entry entry, void* argument,
                    hd_thread* handle) {
+  const void* spawn_site = __builtin_return_address(0);
   hd_thread_options options = complete_options(given);
   if (handle == nullptr) options.flags |= HD_THREAD_DETACHED;
   const Thread* self = running_thread();
@@ -217,11 +249,12 @@ hd_status hd_spawn(const hd_thread_options* given, hd_entry entry, void* argumen
   if (!start_monitor()) return workers.closing.load() ? HD_CLOSED : HD_NO_MEMORY;
   if (self == nullptr || self->has(Thread::kUnderPolicy) ||
       (options.flags & (HD_THREAD_BOUND | HD_THREAD_PINNED)) != 0) {
-    return spawn_through_shared_queues(options, entry, argument, handle);
+    return spawn_through_shared_queues(options, entry, argument, handle, spawn_site);
   }
 
   Thread* thread = nullptr;
-  if (const hd_status status = new_thread(options, entry, argument, thread); status != HD_OK) {
+  if (const hd_status status = new_thread(options, entry, argument, thread, spawn_site);
+      status != HD_OK) {
     return status;
   }
   if (handle != nullptr) *handle = thread->handle();
@@ -238,6 +271,7 @@ hd_status hd_spawn(const hd_thread_options* given, hd_entry entry, void* argumen
 hd_status hd_join(hd_thread thread, hd_time deadline, void** result) {
   const PauseExclusion exclusion;
   Thread& self = calling_thread();
+  const JoinDependence dependence(self, thread, deadline);
   for (;;) {
     LockedThread target(thread);
     if (!target) return HD_STALE;
@@ -256,6 +290,7 @@ hd_status hd_join(hd_thread thread, hd_time deadline, void** result) {
 hd_status hd_await(hd_thread thread, hd_time deadline) {
   const PauseExclusion exclusion;
   Thread& self = calling_thread();
+  const JoinDependence dependence(self, thread, deadline);
   LockedThread target(thread);
   if (!target || target->life.load(std::memory_order_relaxed) != Life::kLive) return HD_OK;
   return wait_for_end(self, target.release(), deadline);

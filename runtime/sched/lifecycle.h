@@ -20,7 +20,7 @@ void bring_to_life(Thread& thread, uint16_t flags, hd_interrupts mask);
 
 // Creates a thread that is in no queue yet. A host thread holds a PauseExclusion.
 hd_status create_thread(const hd_thread_options& options, hd_entry entry, void* argument,
-                        Thread*& thread);
+                        Thread*& thread, const void* spawn_site = nullptr);
 
 [[noreturn]] void end_running_thread(Thread& self, void* result);
 

@@ -8,6 +8,7 @@
 #include "sched/dispatch.h"
 #include "sched/event_source.h"
 #include "sched/foreign.h"
+#include "sched/inspector.h"
 #include "sched/seeded.h"
 
 namespace heddle::sched {
@@ -100,6 +101,7 @@ class Monitor {
     mind_events(now);
     make_room_for_injected(now);
     plan_for_foreign_calls(now);
+    if (!active) look_by(inspect_idle_program(now));
     if (signal_interrupted_calls()) look_by(now + kSignalRepeat);
     if (now >= next_trim_) {
       next_trim_ = context::trim_stack_pool() ? now + kTrimInterval : HD_FOREVER;

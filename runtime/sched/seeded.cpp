@@ -8,6 +8,7 @@
 #include "sched/deadlock.h"
 #include "sched/dispatch.h"
 #include "sched/event_source.h"
+#include "sched/inspector.h"
 #include "sched/monitor.h"
 #include "sched/seeded_policy.h"
 #include "sched/strategy.h"
@@ -125,7 +126,7 @@ void pass_idle_time(Worker& worker, ThreadList& woken) {
   // Asked before the last look, which then finds what a child wrote before it ended.
   const bool follows_real_time = outside_may_wake_someone(worker);
   look_outside(woken);
-  if (!woken.empty() || policy->has_work_for(worker)) return;
+  if (!woken.empty() || policy->has_work_for(worker) || inspect_before_time_passes()) return;
 
   const hd_time start = platform::now();
   const hd_time deadline = worker.timers.earliest();

@@ -10,6 +10,7 @@
 #include <span>
 
 #include "context/stack.h"
+#include "heddle/deadlock.h"
 #include "platform/os_thread.h"
 #include "platform/signals.h"
 #include "sched/lifecycle.h"
@@ -43,6 +44,7 @@ uint64_t one_per_cpu() { return std::min(usable_cpus, kMaxWorkers); }
 constexpr uint64_t kHour = 3'600'000'000;
 
 constexpr const char* kPollers[] = {"epoll", "poll"};
+constexpr const char* kDeadlockModes[] = {"cycles", "report", "raise", "off"};
 
 // docs/configuration.md describes each row.
 constexpr Setting kSettings[] = {
@@ -70,6 +72,8 @@ constexpr Setting kSettings[] = {
      "the signal that breaks foreign calls"},
     {"HEDDLE_SHUTDOWN_GRACE_US", &hd_options::shutdown_grace_us, Unit::kCount, 0, kHour,
      fixed<100'000>, "the microseconds that threads get to unwind"},
+    {"HEDDLE_DEADLOCK", &hd_options::deadlock, Unit::kWord, HD_DEADLOCKS_CYCLES, HD_DEADLOCKS_OFF,
+     fixed<HD_DEADLOCKS_CYCLES>, "the response to a partial deadlock", kDeadlockModes},
     {"HEDDLE_SEED", &hd_options::seed, Unit::kCount, 0, UINT64_MAX, fixed<0>, "the seed"},
     {"HEDDLE_STATS", &hd_options::stats, Unit::kCount, 0, 1, fixed<0>, "the switch for statistics"},
 };

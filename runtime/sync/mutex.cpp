@@ -2,6 +2,7 @@
 
 #include "platform/clock.h"
 #include "platform/contention.h"
+#include "sched/dependence.h"
 #include "sched/dispatch.h"
 #include "sched/wait.h"
 
@@ -43,9 +44,12 @@ bool Mutex::spin_to_take(Thread& self, uintptr_t waking, bool may_spin) {
 hd_status Mutex::lock_contended(Thread& self, hd_time deadline, bool interruptible) {
   if (owner() == &self) return HD_INVALID;
   const sched::WaitReason reason{"a mutex", this, sched::WaitReason::Kind::kMutex, interruptible};
+  sched::LockDependence dependence(self, reason);
+  hd_status verdict = HD_OK;
   for (uintptr_t waking = 0; !spin_to_take(self, waking, deadline > HD_NO_WAIT);) {
     if (deadline <= HD_NO_WAIT) return HD_TIMED_OUT;
     if (waking == 0) self.waiting_since = platform::now();
+    if (verdict == HD_OK) verdict = dependence.check(deadline);
 
     std::unique_lock held(guard_);
     // Succeeds only while there is an owner, whose unlock will then see the flag and wake someone.
@@ -55,6 +59,7 @@ hd_status Mutex::lock_contended(Thread& self, hd_time deadline, bool interruptib
                                         std::memory_order_relaxed)) {
       continue;
     }
+    if (verdict != HD_OK) return verdict;
     if (const hd_status refusal = reason_not_to_wait(self, reason, deadline); refusal != HD_OK) {
       return refusal;
     }
@@ -71,7 +76,9 @@ hd_status Mutex::lock_contended(Thread& self, hd_time deadline, bool interruptib
     waking = kWaking;
   }
   list_as_held_by(self);
-  return HD_OK;
+  // The others on its cycle have unwound already. Unlocking passes on any wake-up that it had.
+  if (verdict != HD_OK) unlock(self);
+  return verdict;
 }
 
 void Mutex::unlock_contended() {

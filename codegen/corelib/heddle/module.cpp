@@ -8,6 +8,7 @@ namespace rb {
 
 void init_heddle() {
   Class* heddle = define_module("Heddle");
+  define_deadlocks(heddle);
   define_semaphore(heddle);
   define_event_flags(heddle);
   define_mailbox(heddle);

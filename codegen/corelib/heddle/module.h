@@ -5,6 +5,7 @@ namespace rb {
 
 struct Class;
 
+void define_deadlocks(Class* heddle);
 void define_semaphore(Class* heddle);
 void define_event_flags(Class* heddle);
 void define_mailbox(Class* heddle);

@@ -13,14 +13,17 @@
 #include "corelib/process/signal_names.h"
 #include "corelib/string/string.h"
 #include "corelib/thread/thread.h"
+#include "heddle/deadlock.h"
 #include "heddle/io.h"
 
 namespace rb {
 namespace {
 
 constexpr int kExitSignal = 0;
+// Unless it is trapped, this one dumps every thread, and the program goes on.
+constexpr int kDumpSignal = SIGQUIT;
 // Unless they are trapped, these raise SignalException in the main thread.
-constexpr int kRaisingSignals[] = {SIGHUP, SIGINT, SIGQUIT, SIGALRM, SIGTERM, SIGUSR1, SIGUSR2};
+constexpr int kRaisingSignals[] = {SIGHUP, SIGINT, SIGALRM, SIGTERM, SIGUSR1, SIGUSR2};
 constexpr int kReservedSignals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGVTALRM};
 
 // By signal: something to call; nil to ignore it; or :DEFAULT, :SYSTEM_DEFAULT, :IGNORE or :EXIT.
@@ -37,8 +40,13 @@ bool is_among(int number, const int (&signals)[Size]) {
 
 Value default_handler(int number) {
   if (number == SIGPIPE || number == kExitSignal) return kNil;
-  return is_among(number, kRaisingSignals) || number == SIGCHLD ? "DEFAULT"_sym
-                                                                : "SYSTEM_DEFAULT"_sym;
+  return is_among(number, kRaisingSignals) || number == SIGCHLD || number == kDumpSignal
+             ? "DEFAULT"_sym
+             : "SYSTEM_DEFAULT"_sym;
+}
+
+bool is_dump(int number, Value handler) {
+  return number == kDumpSignal && handler == "DEFAULT"_sym;
 }
 
 // Tells the OS what to do with the signal. Returns an errno value, or 0.
@@ -51,6 +59,7 @@ int install(int number, Value handler) {
     hd_signal_unwatch(number);
     return std::signal(number, is_ignored ? SIG_IGN : SIG_DFL) == SIG_ERR ? HD_ERRNO : 0;
   }
+  if (is_dump(number, handler)) return hd_dump_threads_on_signal(number) == HD_OK ? 0 : HD_ERRNO;
   return hd_signal_watch(number, main_thread()->handle, kInterruptSignal) == HD_OK ? 0 : HD_ERRNO;
 }
 
@@ -147,6 +156,11 @@ size_t process_kill(Value, Args args) {
   }
   for (const Value target : args.drop(1)) {
     const auto pid = static_cast<int>(to_int64(target));
+    // The dump must not come after the program has ended.
+    if (pid == getpid() && is_dump(number, load(handlers[kDumpSignal]))) {
+      hd_dump_threads();
+      continue;
+    }
     // Unlike kill(), raise() has queued the signal by the time it returns.
     const int result = number < 0        ? killpg(pid, -number)
                        : pid == getpid() ? std::raise(number)
@@ -157,11 +171,13 @@ size_t process_kill(Value, Args args) {
   return args.size() - 1;
 }
 
-// A signal that the parent process ignored stays ignored, as under `nohup`.
+// A signal that the parent process ignored stays ignored, as under `nohup`. A dump harms nobody,
+// and is most wanted of the background jobs for which a shell ignores its signal.
 void install_default_handlers() {
   add_root(handlers);
   for (int number = 0; number < NSIG; ++number) handlers[number] = default_handler(number);
   install(SIGPIPE, kNil);
+  install(kDumpSignal, handlers[kDumpSignal]);
   for (const int number : kRaisingSignals) {
     struct sigaction inherited = {};
     sigaction(number, nullptr, &inherited);

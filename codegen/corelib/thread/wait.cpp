@@ -2,33 +2,22 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
-#include <cstring>
 
 #include "corelib/array/array.h"
+#include "corelib/heddle/deadlock.h"
 #include "corelib/numeric/float.h"
 #include "corelib/numeric/integer.h"
 #include "corelib/object/convert.h"
 #include "corelib/object/error.h"
 #include "corelib/object/module.h"
-#include "corelib/string/builder.h"
+#include "corelib/string/string.h"
 #include "corelib/thread/interrupts.h"
-#include "heddle/diag.h"
 
 namespace rb {
 namespace {
 
 constexpr double kNanosecondsPerSecond = 1e9;
 constexpr double kInt64Limit = 0x1p63;
-
-[[noreturn]] void raise_deadlock() {
-  char* report = hd_thread_report();
-  StringBuilder message;
-  message.append("No live threads left. Deadlock?\n");
-  if (report != nullptr) message.append(report);
-  std::free(report);
-  raise(new_error(eFatal, message.finish()));
-}
 
 double float_interval(double seconds) {
   if (std::isnan(seconds)) raise(eRangeError, "NaN out of Time range");

@@ -17,6 +17,7 @@
 
 #include "heddle/alarm.h"
 #include "heddle/base.h"
+#include "heddle/deadlock.h"
 #include "heddle/diag.h"
 #include "heddle/fiber.h"
 #include "heddle/gc.h"

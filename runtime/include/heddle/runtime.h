@@ -44,6 +44,7 @@ typedef struct hd_options {
   const char* trace;  ///< The file to write a trace to. It need last only until the start is over.
   uint64_t stats;     ///< 1: keep histograms, and print statistics on stderr at the end.
   uint64_t seed;      ///< Unless 0, or with HD_SEEDED: makes the run repeatable. See seed.h.
+  uint64_t deadlock;  ///< An hd_deadlock_mode; see deadlock.h.
 } hd_options;
 
 /// Values of hd_options.poller.

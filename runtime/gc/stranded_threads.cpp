@@ -1,0 +1,85 @@
+#include "gc/stranded_threads.h"
+
+#include "gc/address_map.h"
+#include "gc/ephemerons.h"
+#include "gc/mark_team.h"
+#include "sched/deadlock.h"
+#include "sched/wait.h"
+#include "sched/worker.h"
+
+namespace heddle::gc {
+namespace {
+
+using sched::Thread;
+
+void trace_thread(Marker& marker, const Thread& thread) {
+  sched::visit_roots(thread,
+                     [&](const void* start, size_t size) { marker.trace_stack(start, size); });
+}
+
+}  // namespace
+
+bool StrandedThreads::are_sought() {
+  return sched::reports_unreachable_threads() && !sched::host_holds_wake_token() &&
+         !sched::workers.closing.load();
+}
+
+StrandedThreads::StrandedThreads(sched::Threads& roots, State unmarked) : unmarked_(unmarked) {
+  std::erase_if(roots, [&](Thread* thread) {
+    if (!withhold(*thread)) return false;
+    withheld_.push_back(thread);
+    still_withheld_.insert(thread);
+    return true;
+  });
+}
+
+bool StrandedThreads::withhold(Thread& thread) {
+  if (thread.has(Thread::kHost | HD_THREAD_SERVICE) || !is_waiting(thread) ||
+      wait_ends_by_itself(thread)) {
+    return false;
+  }
+  if (const Thread* holder = holder_of(thread.reason)) {
+    waiters_.emplace(holder, &thread);
+    return true;
+  }
+  const sched::SeveralObjects objects = objects_of(thread.reason);
+  for (size_t i = 0; i < objects.count; ++i) {
+    if (!address_map::find(objects[i]).is(unmarked_)) return false;
+  }
+  for (size_t i = 0; i < objects.count; ++i) {
+    const Slot object = address_map::find(objects[i]);
+    *object.state |= kAwaited;
+    waiters_.emplace(object.start, &thread);
+  }
+  return objects.count != 0;
+}
+
+void StrandedThreads::give_back_waiters_of(const void* awaited) {
+  for (Vector<const void*> pending{awaited}; !pending.empty();) {
+    const auto [first, last] = waiters_.equal_range(pending.back());
+    pending.pop_back();
+    for (auto waiter = first; waiter != last; ++waiter) {
+      if (still_withheld_.erase(waiter->second) == 0) continue;
+      trace_thread(mark_team::leader(), *waiter->second);
+      pending.push_back(waiter->second);
+    }
+    waiters_.erase(first, last);
+  }
+}
+
+sched::Threads StrandedThreads::find() {
+  for (const Thread* thread : withheld_) {
+    const Thread* holder = holder_of(thread->reason);
+    if (holder != nullptr && !still_withheld_.contains(holder)) give_back_waiters_of(holder);
+  }
+  ephemerons::mark_values(unmarked_, [&](char* object) { give_back_waiters_of(object); });
+
+  std::erase_if(withheld_, [&](const Thread* each) { return !still_withheld_.contains(each); });
+  mark_team::mark(withheld_.size(),
+                  [&](Marker& marker, size_t index) { trace_thread(marker, *withheld_[index]); });
+  while (mark_team::take_awaited_object() != nullptr) {
+  }
+  return std::move(withheld_);
+}
+
+}  // namespace heddle::gc
