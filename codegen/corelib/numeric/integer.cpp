@@ -8,9 +8,11 @@
 #include <bit>
 #include <charconv>
 #include <cmath>
+#include <cstdlib>
 #include <numeric>
 
 #include "corelib/numeric/floor_division.h"
+#include "corelib/numeric/internal.h"
 #include "corelib/numeric/number_text.h"
 #include "corelib/object/error.h"
 #include "corelib/string/builder.h"
@@ -20,13 +22,26 @@ namespace {
 
 static_assert(GMP_NUMB_BITS == 64);
 
-// Beyond this a result is refused; GMP aborts the process when it cannot allocate.
+// Beyond this a result is refused.
 constexpr uint64_t kMaxBits = uint64_t{1} << 33;
 
 mp_limb_t* limbs_of(Bignum* bignum) { return reinterpret_cast<mp_limb_t*>(bignum + 1); }
 
 Bignum* allocate_bignum(size_t limb_count) {
   return allocate_leaf<Bignum>(cInteger, limb_count * sizeof(mp_limb_t));
+}
+
+// Raises NoMemoryError before GMP spends time and memory on a result that the heap would refuse.
+void check_room_for(uint64_t bits) {
+  constexpr uint64_t kWorthChecking = uint64_t{1} << 26;
+  if (bits >= kWorthChecking) allocate_untraced(bits / 8);
+}
+
+// GMP itself would abort the process. Unwinding through it leaks that operation's temporaries.
+void* reallocate_for_gmp(void* memory, size_t /*old_size*/, size_t size) {
+  void* moved = std::realloc(memory, size);
+  if (moved == nullptr) raise_no_memory();
+  return moved;
 }
 
 // Gives a new Bignum its size, or returns the fixnum that it equals.
@@ -119,6 +134,11 @@ void check_divisor(Value divisor) {
 }
 
 }  // namespace
+
+void init_bignums() {
+  mp_set_memory_functions([](size_t size) { return reallocate_for_gmp(nullptr, 0, size); },
+                          reallocate_for_gmp, nullptr);
+}
 
 Value integer_from_wide(__int128_t number) {
   if (number >= kFixnumMin && number <= kFixnumMax) return fixnum(static_cast<int64_t>(number));
@@ -314,6 +334,7 @@ Value integer_shift(Value integer, int64_t count) {
     return integer_from_wide(count >= 0 ? number << count : number >> -count);
   }
   if (count > static_cast<int64_t>(kMaxBits)) raise(eRangeError, "shift width too big");
+  if (count > 0) check_room_for(count);
   return compute([&](mpz_ptr result) {
     if (count >= 0) return mpz_mul_2exp(result, Operand(integer), count);
     mpz_fdiv_q_2exp(result, Operand(integer), -static_cast<uint64_t>(count));
@@ -334,6 +355,7 @@ Value integer_power(Value base, uint64_t exponent) {
     }
     return integer_from_wide(power);
   }
+  check_room_for(exponent * (base_bits - 1));
   return compute([&](mpz_ptr result) { mpz_pow_ui(result, Operand(base), exponent); });
 }
 
