@@ -4,6 +4,7 @@
 #include "gc/ephemerons.h"
 #include "gc/mark_team.h"
 #include "sched/deadlock.h"
+#include "sched/spark_pool.h"
 #include "sched/wait.h"
 #include "sched/worker.h"
 
@@ -19,9 +20,10 @@ void trace_thread(Marker& marker, const Thread& thread) {
 
 }  // namespace
 
+// A spark that has yet to run is no root, but may wake any thread.
 bool StrandedThreads::are_sought() {
   return sched::reports_unreachable_threads() && !sched::host_holds_wake_token() &&
-         !sched::workers.closing.load();
+         !sched::workers.closing.load() && !sched::sparks_are_on_offer();
 }
 
 StrandedThreads::StrandedThreads(sched::Threads& roots, State unmarked) : unmarked_(unmarked) {
