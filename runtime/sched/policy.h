@@ -74,6 +74,9 @@ class Policy {
     return true;
   }
 
+  // Whether the worker, when it has nothing to run, would run a new thread at the default level.
+  virtual bool takes_sparks(const Worker& /*worker*/) { return true; }
+
   // Null for the worker's own event. The answer never changes.
   virtual Parker* parker_of(const Worker& /*worker*/) { return nullptr; }
   // Such a worker never rests on a carrier: it is left vacant, with its timers, for the host.

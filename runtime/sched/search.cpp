@@ -200,6 +200,7 @@ Thread* find_distant_thread(Worker& worker) {
 }
 
 Thread* take_spark(Worker& worker) {
+  if (policy != nullptr && !policy->takes_sparks(worker)) return nullptr;
   Thread* thread = worker.retired() ? nullptr : start_spark_thread(worker);
   if (thread == nullptr) return nullptr;
   worker.slices.advance();
