@@ -1,4 +1,5 @@
 // Many threads rewire one random object graph, while a model in malloc memory follows every step.
+#include <algorithm>
 #include <atomic>
 #include <mutex>
 #include <random>
@@ -15,6 +16,7 @@ using Id = uintptr_t;  // 0 is null.
 // An id, then `length` edges, each of which may point anywhere into its target.
 struct Vertex {
   char** edges() { return reinterpret_cast<char**>(this + 1); }
+  void** slot(size_t edge) { return reinterpret_cast<void**>(edges() + edge); }
 
   Id id;
   size_t length;
@@ -44,8 +46,12 @@ class Graph {
       Vertex*& first = held[random() % 4];
       Vertex* second = held[random() % 4];
       const size_t edge = random() % second->length;
-      switch (random() % 8) {
+      switch (random() % 10) {
         case 0: first = root(); break;
+        case 8: copy_edges(second, edge, first); break;
+        case 9:
+          if (random() % 16 == 0) first = hand_round(std::exchange(first, nullptr), random);
+          break;
         case 1:
         case 2: first = create(random() % 3, random_length(random)); break;
         case 3: link(second, edge, nullptr, 0); break;
@@ -112,16 +118,77 @@ class Graph {
     Record& record = records_[from->id];
     const std::lock_guard guard(record.mutex);
     record.edges[edge] = to != nullptr ? to->id : 0;
-    hd_store_inline(from, reinterpret_cast<void**>(from->edges() + edge),
-                    word(number(to) + word_offset * sizeof(void*)));
+    void* const pointer = word(number(to) + word_offset * sizeof(void*));
+    if (edge % 2 == 0) return hd_store_inline(from, from->slot(edge), pointer);
+    void* expected = *from->slot(edge);
+    if (!hd_store_compare_exchange(from, from->slot(edge), &expected, pointer)) ++mismatches_;
+  }
+
+  // As many of the first edges of `source` as fit from `edge` on.
+  void copy_edges(Vertex* target, size_t edge, Vertex* source) {
+    if (source == target) return;
+    Record& to = records_[target->id];
+    Record& from = records_[source->id];
+    const std::scoped_lock guard(to.mutex, from.mutex);
+    const size_t count = std::min(source->length, target->length - edge);
+    std::copy_n(from.edges.data(), count, to.edges.data() + edge);
+    hd_store_range(target, target->slot(edge), source->slot(0), count);
+  }
+
+  // Leaves a vertex with some other kind of holder over a safepoint, and takes it back.
+  Vertex* hand_round(Vertex* vertex, std::mt19937_64& random) {
+    const Id id = vertex->id;
+    const auto let_collect = [&] {
+      random() % 32 == 0 ? hd_gc_collect(HD_COLLECT_MINOR) : hd_yield();
+    };
+    void* returned = nullptr;
+    switch (random() % 4) {
+      case 0: {
+        auto* channel = static_cast<hd_channel*>(hd_alloc(&array_type, sizeof(hd_channel)));
+        hd_channel_send(channel, vertex, HD_FOREVER);
+        let_collect();
+        hd_channel_receive(channel, &returned, HD_FOREVER);
+        break;
+      }
+      case 1: {
+        hd_fiber* fiber = hd_fiber_create(nullptr, [](void* held) {
+          hd_fiber_yield(nullptr, nullptr);
+          return held;
+        });
+        hd_fiber_resume(fiber, vertex, nullptr);
+        let_collect();
+        hd_fiber_resume(fiber, nullptr, &returned);
+        break;
+      }
+      case 2: {
+        hd_thread thread = 0;
+        hd_spawn(nullptr, [](void* held) { return held; }, vertex, &thread);
+        let_collect();
+        hd_join(thread, HD_FOREVER, &returned);
+        break;
+      }
+      default: {
+        const hd_weak* ephemeron = hd_weak_create(root(), vertex);
+        let_collect();
+        returned = hd_weak_value(ephemeron);
+      }
+    }
+    if (is_intact(static_cast<Vertex*>(returned), id)) return static_cast<Vertex*>(returned);
+    ++mismatches_;
+    return root();
+  }
+
+  bool is_intact(const Vertex* vertex, Id id) const {
+    if (vertex == nullptr) return id == 0;
+    return vertex->id == id && vertex->length == records_[id].edges.size() &&
+           !records_[id].finalized;
   }
 
   Vertex* follow(Vertex* from, size_t edge) {
     Record& record = records_[from->id];
     const std::lock_guard guard(record.mutex);
     auto* target = static_cast<Vertex*>(hd_gc_object_start(from->edges()[edge]));
-    const Id id = target != nullptr ? target->id : 0;
-    if (id == record.edges[edge] && !records_[id].finalized) return target;
+    if (is_intact(target, record.edges[edge])) return target;
     ++mismatches_;
     return nullptr;
   }
