@@ -14,6 +14,8 @@ namespace {
 constinit platform::Lock type_lock;
 constinit uint32_t types_in_use = 0;
 
+constexpr uint16_t kMayExceedLimit = sched::Thread::kMayExceedHeapLimit;
+
 // What is wrong with a descriptor, or null.
 const char* find_fault(const hd_type& type) {
   if (type.layout > HD_LAYOUT_CALLBACK) return "an unknown layout";
@@ -41,6 +43,9 @@ void assign_row(hd_type& type) {
 void* try_allocate(const hd_type& type, size_t size) {
   WorkerHeap& heap = WorkerHeap::current("hd_alloc");
   sched::Thread& self = *sched::running_thread();
+  if (self.has(kMayExceedLimit) && pacer::within_limit(2 * pacer::heap_grace())) {
+    self.remove_flags(kMayExceedLimit);
+  }
   const bool metered = self.has(sched::Thread::kMetered);
   // Under stress or near a limit every allocation has to come here, to be counted.
   const bool single_slot =
@@ -53,16 +58,26 @@ void* try_allocate(const hd_type& type, size_t size) {
   return object;
 }
 
+// If the hook unwinds, the thread keeps its grace until the heap has room again.
+bool should_try_again(size_t size) {
+  const auto hook = sched::settings.on_out_of_memory;
+  if (hook == nullptr) return false;
+  sched::Thread& self = *sched::running_thread();
+  self.add_flags(kMayExceedLimit);
+  const bool again = hook(size);
+  self.remove_flags(kMayExceedLimit);
+  return again;
+}
+
 // The hook may unwind, so no caller holds anything with a destructor.
 void* allocate_under_pressure(const hd_type& type, size_t size) {
-  const auto hook = sched::settings.on_out_of_memory;
   do {
     sweeper::finish();
     if (void* object = try_allocate(type, size)) return object;
     collection::collect(collection::Cause::kMajorRequest);
     sweeper::finish();
     if (void* object = try_allocate(type, size)) return object;
-  } while (hook != nullptr && hook(size));
+  } while (should_try_again(size));
   return nullptr;
 }
 

@@ -67,7 +67,7 @@ hd_status hd_set_allocation_limit(uint64_t budget, uint64_t grace, hd_interrupts
   Thread& self = sched::green_thread(__func__);
   if (self.has(Thread::kMetered)) stop_metering(self);
   if (budget == HD_NO_ALLOCATION_LIMIT) {
-    self.flags.fetch_and(static_cast<uint16_t>(~Thread::kMetered), std::memory_order_relaxed);
+    self.remove_flags(Thread::kMetered);
     return HD_OK;
   }
   if (const std::lock_guard held(self.lock); extras_of(self) == nullptr) return HD_NO_MEMORY;

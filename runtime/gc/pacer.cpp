@@ -6,6 +6,7 @@
 #include "gc/block_pool.h"
 #include "gc/global.h"
 #include "gc/large_objects.h"
+#include "sched/current.h"
 #include "sched/settings.h"
 
 namespace heddle::gc::pacer {
@@ -164,12 +165,15 @@ void add_external(int64_t bytes) {
 bool collection_due() { return young_pressure() >= pace->nursery && pace->automatic; }
 
 bool within_limit(size_t bytes) {
-  const size_t limit = sched::settings.heap_max;
+  size_t limit = sched::settings.heap_max;
   if (limit == 0) return true;
+  if (sched::running_thread()->has(sched::Thread::kMayExceedHeapLimit)) limit += heap_grace();
   const size_t used = block_pool::bytes_in_use() + large_objects::bytes_in_use() +
                       at_least_zero(pace->external_bytes);
   return used <= limit && bytes <= limit - used;
 }
+
+size_t heap_grace() { return std::min<size_t>(sched::settings.heap_max / 8, kMiB); }
 
 bool is_automatic() { return pace->automatic; }
 

@@ -39,8 +39,11 @@ void add_external(int64_t bytes);
 // Whether enough has been allocated, or gained outside the heap, for the next collection.
 bool collection_due();
 
-// Whether the heap may grow by `bytes`.
+// Whether the running thread may grow the heap by `bytes`.
 bool within_limit(size_t bytes);
+// How far past the limit a thread may go that is handling an out-of-memory error, since all that
+// filled the heap is still alive when its handler starts.
+size_t heap_grace();
 
 bool is_automatic();
 bool set_automatic(bool automatic);

@@ -128,8 +128,9 @@ struct alignas(64) Thread {
   static constexpr uint16_t kEndsProcess = 1 << 9;   // The main thread of a forked child.
   static constexpr uint16_t kUnderPolicy = 1 << 10;  // See policy.h.
   static constexpr uint16_t kHasExitHandlers = 1 << 11;
-  static constexpr uint16_t kTransacts = 1 << 14;  // It has called hd_atomically.
-  static constexpr uint16_t kMetered = 1 << 15;    // It has an allocation limit.
+  static constexpr uint16_t kMayExceedHeapLimit = 1 << 13;  // See gc::pacer::heap_grace.
+  static constexpr uint16_t kTransacts = 1 << 14;           // It has called hd_atomically.
+  static constexpr uint16_t kMetered = 1 << 15;             // It has an allocation limit.
   enum class Life : uint8_t { kFree, kLive, kEnded, kNeverRan };
 
   // The collector's roots, beside the stack.
@@ -190,6 +191,9 @@ struct alignas(64) Thread {
 
   bool has(uint16_t any_of) const { return (flags.load(std::memory_order_relaxed) & any_of) != 0; }
   void add_flags(uint16_t added) { flags.fetch_or(added, std::memory_order_relaxed); }
+  void remove_flags(uint16_t removed) {
+    flags.fetch_and(static_cast<uint16_t>(~removed), std::memory_order_relaxed);
+  }
   Worker& running_worker() const { return *worker.load(std::memory_order_relaxed); }
   hd_thread handle() const {
     return uint64_t{generation.load(std::memory_order_relaxed)} << 32 | index;

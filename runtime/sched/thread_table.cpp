@@ -61,12 +61,16 @@ bool discard_slab(uint32_t first) {
   // Discarding is what unlocks them, so that it frees no lock that a stale handle's user holds.
   for (Thread& record : records) {
     record.lock.lock();
+    platform::lock_order::release(&record.lock);
     highest = {std::max(highest.generation, record.generation.load()),
                std::max(highest.dependence, record.dependence.serial.load()),
                std::max(highest.wait_state, record.wait_state.load())};
   }
   if (!platform::discard_memory(records.data(), slab_bytes())) {
-    for (Thread& record : records) record.lock.unlock();
+    for (Thread& record : records) {
+      platform::lock_order::take_unchecked(&record.lock, platform::LockRank::kThread);
+      record.lock.unlock();
+    }
     return false;
   }
   table->discarded.push_back({first, highest});
