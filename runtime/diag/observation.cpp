@@ -79,6 +79,7 @@ void measure(Measure what, hd_time start, hd_time end, uint32_t worker = 0) {
 void note_readiness(const Thread& thread, bool spawned) {
   Absence* absence = thread.has(Thread::kHost) ? nullptr : observation.absences.find(thread);
   if (absence == nullptr) return;
+  if (spawned) *absence = {};  // The record's last thread may have been dropped in mid-wait.
   absence->readiness = {.at = sched::observer::clock(), .spawned = spawned};
   if (const Thread* waker = sched::running_thread()) {
     absence->readiness.waker = waker->running_worker().index;

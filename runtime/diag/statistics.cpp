@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cinttypes>
+#include <cmath>
 #include <cstdarg>
 #include <cstdio>
 #include <cstring>
@@ -182,7 +183,7 @@ void hd_get_stats(hd_stats* stats) {
 }
 
 uint64_t hd_histogram_quantile(const hd_histogram* histogram, double fraction) {
-  double wanted = std::max(fraction, 0.0) * static_cast<double>(histogram->count);
+  double wanted = std::ceil(std::max(fraction, 0.0) * static_cast<double>(histogram->count));
   for (size_t i = 0; i + 1 < HD_HISTOGRAM_BUCKETS && fraction < 1; ++i) {
     const auto in_bucket = static_cast<double>(histogram->buckets[i]);
     if (in_bucket > 0 && wanted <= in_bucket) {
