@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "gc/address_map.h"
 #include "gc/ephemerons.h"
 #include "gc/finalizers.h"
 #include "gc/mark_team.h"
@@ -12,6 +13,7 @@
 #include "platform/clock.h"
 #include "sched/observer.h"
 #include "sched/settings.h"
+#include "sched/spark_pool.h"
 
 namespace heddle::gc::collection {
 namespace {
@@ -59,6 +61,9 @@ void settle_weak_references(Scope scope, State unmarked) {
   const sched::observer::Span span(Phase::kWeakReferences);
   ephemerons::resolve(scope, unmarked);
   finalizers::find_due(scope, unmarked);
+  sched::remove_sparks_if(scope == Scope::kRecent, [unmarked](const sched::SparkHead& spark) {
+    return address_map::find(&spark).is(unmarked);
+  });
 }
 
 Outcome mark_everything() {
