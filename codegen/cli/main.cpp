@@ -1,6 +1,8 @@
 // The `heddle` command: joins the Ruby compiler to the back end.
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Support/thread.h>
+#include <sys/resource.h>
 
 #include <cerrno>
 #include <cstdio>
@@ -67,20 +69,32 @@ int execute(Command command) {
   return 0;
 }
 
-}  // namespace
-}  // namespace heddle::cli
-
-int main(int argc, char** argv) {
-  using namespace heddle::cli;
+int execute_and_report(const std::vector<std::string>& arguments) {
   try {
-    return execute(parse_command_line({argv + 1, argv + argc}));
+    return execute(parse_command_line(arguments));
   } catch (const UsageError& error) {
     std::fprintf(stderr, "heddle: %s (see heddle --help)\n", error.what());
     return kBadUsage;
-  } catch (const heddle::ruby::CompileError& error) {
+  } catch (const ruby::CompileError& error) {
     std::fprintf(stderr, "%s\n", error.what());
   } catch (const std::exception& error) {
     std::fprintf(stderr, "heddle: %s\n", error.what());
   }
   return kFailure;
+}
+
+}  // namespace
+}  // namespace heddle::cli
+
+int main(int argc, char** argv) {
+  // The limits on nesting count on this much stack. Under a lower `ulimit -s`, a thread has it.
+  constexpr unsigned kStackSize = 8 << 20;
+  int status = 0;
+  const auto work = [&] { status = heddle::cli::execute_and_report({argv + 1, argv + argc}); };
+  if (rlimit stack{}; getrlimit(RLIMIT_STACK, &stack) == 0 && stack.rlim_cur < kStackSize) {
+    llvm::thread(std::optional(kStackSize), work).join();
+  } else {
+    work();
+  }
+  return status;
 }

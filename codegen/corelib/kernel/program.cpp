@@ -84,7 +84,10 @@ void report(Value error) {
   hd_note_failure("an uncaught exception");
   // What the program printed comes first, where both streams lead to one place.
   run_hook(program_hooks.flush_streams);
-  run_protected([&] { write_error(as<String>(error_report(error))->view()); });
+  const auto write_report = [&] { write_error(as<String>(error_report(error))->view()); };
+  if (run_protected(write_report).unwound && is_a(error, eNoMemoryError)) {
+    std::fputs("heddle: failed to allocate memory (NoMemoryError)\n", stderr);
+  }
 }
 
 void kernel_abort(Value, Optional message) {
@@ -130,12 +133,22 @@ void define_arguments(const Program& program) {
   define_global("$*", arguments, nullptr, read_only_global);
 }
 
+bool has_booted = false;
+
+bool on_out_of_memory(size_t /*size*/) {
+  if (has_booted) raise_no_memory();
+  // There is no NoMemoryError yet, and nothing that could report one.
+  std::fputs("heddle: not enough memory to start; is HEDDLE_HEAP_MAX too low?\n", stderr);
+  _exit(EXIT_FAILURE);
+}
+
 void* run_main_thread(void* argument) {
   const auto& program = *static_cast<const Program*>(argument);
   hd_set_local(allocate_record<FiberState>());
   const Outcome outcome = protect([&] {
     boot();
     define_arguments(program);
+    has_booted = true;
     return program.top_level(main_object);
   });
   finish_program(outcome.unwound ? outcome.value : kNil);
@@ -152,9 +165,8 @@ void on_poll(hd_poll_event event) {
 
 void run_program(Value (*top_level)(Value self), int argc, const char* const* argv) {
   Program program = {top_level, argc, argv};
-  const hd_options options = {.size = sizeof(hd_options),
-                              .stack_size = kStackSize,
-                              .on_out_of_memory = [](size_t) -> bool { raise_no_memory(); }};
+  const hd_options options = {
+      .size = sizeof(hd_options), .stack_size = kStackSize, .on_out_of_memory = on_out_of_memory};
   hd_run(&options, run_main_thread, &program, nullptr);
   // The main thread never returns, so the runtime did not start.
   std::fprintf(stderr, "heddle: %s\n", hd_start_error());
