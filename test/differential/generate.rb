@@ -13,7 +13,21 @@ class Generator
     "class Float; def -@ = 1.0 - self; end",
     "class Array; def last(count = nil) = count ? first(count) : self[0]; end",
     "class Integer; def times = (yield 9; self); end",
+    "class Array; def each_index = (yield 0; self); end",
+    "class String; def size = bytesize + 1; end",
+    "class Hash; def key?(key) = !self[key].nil?; end",
+    "module Comparable; def clamp(low, _) = low; end",
+    "Integer.prepend(Module.new { def even? = !super })",
     "Integer.class_eval { define_method(:pred) { self - 2 } }"
+  ].freeze
+
+  # Where the code of a case may be. Each is called as Host.new.NAME(i, f, n).
+  HOMES = [
+    "class Host\ndef NAME(i, f, n)\nBODY\nend\nend",
+    "def NAME(i, f, n)\nBODY\nend\npublic :NAME",
+    "module Mixin\ndef NAME(i, f = 0.5, *, n)\nBODY\nend\nend",
+    "class Host\ndefine_method(:NAME) do |i, f, n|\nBODY\nend\nend",
+    "class Host\ndef NAME(i, f, n) = -> do\nBODY\nend.call\nend"
   ].freeze
 
   # `variables` lists names by type. `jumps` has the type of the value that each possible jump takes.
@@ -33,7 +47,8 @@ class Generator
       #{File.read(File.join(__dir__, "prelude.rb"))}
       class Base; #{calc} end
       class Child; #{calc(inherited: true)} end
-      #{Array.new(CASES) { test_case("case#{it}") }.join("\n")}
+      #{Array.new(CASES) { test_case("case#{it}") }.join("\n\n")}
+
       def change_methods
         #{pick(%w[Base Child Wrapped])}.class_eval { #{calc} }
         OBJECTS[3].define_singleton_method(:n) { 77 } unless OBJECTS[3].frozen?
@@ -69,7 +84,7 @@ class Generator
   def call(name)
     integer = -> { "INTEGERS[round * #{pick([1, 3, 7])} % 10]" }
     number = "round.odd? ? #{integer.call} : FLOATS[round % 5]"
-    "report(\"#{name} \#{round}\") { #{name}(#{integer.call}, FLOATS[round % 7], #{number}) }"
+    "report(\"#{name} \#{round}\") { Host.new.#{name}(#{integer.call}, FLOATS[round % 7], #{number}) }"
   end
 
   def test_case(name)
@@ -85,7 +100,7 @@ class Generator
       lines << "begin\n    #{statement(scope)}\n  rescue StandardError => e\n    note(e.class)\n  end"
     end
     lines << "[#{scope.variables.values.flatten.join(", ")}]"
-    "def #{name}(i, f, n)\n  #{lines.join("\n  ")}\nend\n"
+    pick(HOMES).gsub("NAME", name).sub("BODY") { "  #{lines.join("\n  ")}" }
   end
 
   def statement(scope)

@@ -7,7 +7,8 @@
 #   <new>, <same>        a name that is not used yet, and that name again
 #
 # Programs end because every loop has a small count, and stay small because whatever is stored
-# passes through a `bounded_` type or a `first`.
+# passes through a `bounded_` type or a `first`. The block of a `sum` that starts from a Float has
+# no effects, because ruby 4.0 may run it twice for one element.
 module Grammar
   def self.forms(text) = text.split(/\s*\n\s*| {2,}/).reject(&:empty?)
 
@@ -54,6 +55,9 @@ module Grammar
       options(<int>)  options(<int>, <int>, last: <int>)  options(last: <int>, first: <int>)
       options(*[<int>, <int>], **{first: <int>})  spread(<int>, *<ints>, <int>)  forward(<int>, last: <int>)
       countdown(<small>, <int>)  Pair.new(<int>, <any>).left  Point.new(y: <num>, x: <int>).x
+      (<int> + Money.new(<int>)).cents  [Money.new(<int>), Money.new(<int>)].max.cents  ((<any> - 1).to_i rescue <int>)
+      ->(a, b = <int>, c: <int>) { return a - c if a > b; b }.call(<int>)  proc { |a, (b, *), c = 5| a + (b || c) }.call(<int>, <ints>)
+      Fiber.new { Fiber.yield(<int>) }.resume  <ints>.each.with_index(1).sum <{int,int:int}>  (@memo ||= <bounded_int>)
       (Integer(<str>) rescue <int>)  (case <any> when Integer then <int> when nil, :a then <int> else <int> end)
       (case <num> when 0 then <int> when 1..5 then <int> when Float then <int> else <int> end)
       (case <any>; in [Integer => <new>, *] if <bool> then <same>; in {a: Integer => <new>} then <same> else <int> end)
@@ -66,8 +70,8 @@ module Grammar
     float: forms(<<~'FORMS'),
       (<float> + <num>)  (<num> + <float>)  (<float> - <num>)  (<num> - <float>)  (<float> * <num>)
       (<num> * <float>)  (<float> / <num>)  (<num> / <float>)  (<float> % 2.5)  (<float> ** 2)  (-<float>)
-      <float>.abs  <num>.to_f  Math.sqrt(<num>.abs)  <int>.fdiv(4)  <floats>.sum(0.0)  <object>.f
-      <floats>.sum(0.0) <{num:num}>  <floats>.inject(0.5) <{float,num:float}>  (<=float> = <float>)
+      <float>.abs  <num>.to_f  Math.sqrt(<num>.abs)  <int>.fdiv(4)  <floats>.sum(0.1)  <object>.f
+      <floats>.sum <{num:float}>.to_f  <ints>.sum(0.1) { it % 100 * (it.odd? ? 1 : 0.1) }  <floats>.inject(0.5) <{float,num:float}>  (<=float> = <float>)
       (<=float> += <num>)  (<=float> *= 0.5)  (<object>.f = <float>)  [finite(<float>), finite(<float>)].max
     FORMS
     num: forms(<<~'FORMS'),
@@ -82,6 +86,7 @@ module Grammar
       <any>.nil?  <any>.is_a?(Integer)  (Float === <any>)  (Base === <any>)  (<any> == <key>)  (<str> == <str>)
       (<str> != "a")  <str>.empty?  <ints>.empty?  <ints>.include?(<int>)  <hash>.key?(<key>)
       <ints>.any? <{int:bool}>  <ints>.all? <{int:any}>  (0...<small>).none? <{int:bool}>
+      (Money.new(<int>) < Money.new(<int>))  defined?(@memo).nil?  (<num> <=> <num>).nil?  <num>.eql?(<num>)
       (<any> in Integer | [_, _] | {b: 2})  <str>.match?(/l+|\d/)
     FORMS
     str: forms(<<~'FORMS'),
@@ -135,6 +140,11 @@ module Grammar
     begin; <body>; ensure; note($!.class); <body>; end  raise Oops if <bool> && <bool>
     <new> = 0; begin; <body>; raise Oops if <same> < 1; rescue Oops; retry if (<same> += 1) < 3; end
     catch(:out) { <body>; throw :out if <bool>; <body> }  $later << -> { <num> } if $later.size < 5
+    <new> = <ints>.dup; <same>.each { |item| <same>.pop if <bool>; <same> << item if <same>.size < 5; note(item) }
+    <new> = <ints>.dup; <same>.reverse_each { |item| <same>.shift if <bool>; note(item) }  <ints>.freeze if <int> == 3
+    <small>.times { |step| fresh = <num> if step.odd?; $later << -> { fresh } if $later.size < 5; fresh ||= step }
+    <new> = +""; <small>.times { |_| <same> << <str>; note(<same>[-1]); note(<same> == "a") }
+    <new> = [<bounded_int>, <float>]; <same>[0] += <small>; <same>[-1] *= <num>; <same>[3] ||= <num>; note(<same>)
     <new> = proc { <=num> = <float>; <=int> += 1 }; <body>; <same>.call
   FORMS
 end

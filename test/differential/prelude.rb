@@ -78,6 +78,20 @@ class Row < Array
   def first(*) = note(super)
 end
 
+Money = Struct.new(:cents) do
+  include Comparable
+
+  def +(other) = Money.new(cents + (other.is_a?(Money) ? other.cents : other))
+  def <=>(other) = cents <=> other.cents
+  def coerce(number) = [Money.new(number), self]
+end
+
+module Mixin; end
+
+class Host
+  include Mixin
+end
+
 OBJECTS = [Base.new(1), Child.new(2), Wrapped.new(3), Base.new(4), Ghost.new, Child.new(6)].freeze
 INTEGERS = [0, 1, -7, 3, 4_611_686_018_427_387_903, 12, -(2**62), 2, 2**64, 5].freeze
 FLOATS = [0.5, -2.25, 3.0, 1.0e18, 0.0, 1.0e-200, 7.5].freeze

@@ -66,6 +66,13 @@ std::string make_expression(std::string_view piece, int depth, Random& random) {
   return expression;
 }
 
+// The compiler cuts a file in two after a statement as long as this.
+std::string long_statement() {
+  std::string statement = "[";
+  for (int i = 0; i < 500; ++i) statement += "0,";
+  return statement + "]\n";
+}
+
 // Writes `text` to `result`, with `replacement` in place of its `part`.
 size_t substitute(std::string_view text, std::string_view part, std::string_view replacement,
                   uint8_t* result, size_t capacity) {
@@ -84,6 +91,10 @@ size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t capacity, unsi
   Random random(seed);
   if (random() % 2 == 0) return LLVMFuzzerMutate(data, size, capacity);
   const std::string_view text = as_text(data, size);
+  if (random() % 32 == 0) {
+    return substitute(text, pick(text, is_in_line, random).substr(0, 0), long_statement(), data,
+                      capacity);
+  }
   const std::string_view part = pick(text, random() % 3 == 0 ? is_in_line : is_in_word, random);
   const std::string replacement = random() % 5 == 0 ? std::string(pick(text, is_in_word, random))
                                                     : make_expression(part, 2, random);
