@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <span>
 
 #include "platform/allocator.h"
+#include "platform/footprint.h"
 #include "platform/futex.h"
 #include "platform/virtual_memory.h"
 
@@ -17,6 +19,7 @@ constexpr size_t kMprotectGuardBudget = 12'000;
 
 constexpr size_t kFirstArenaSize = size_t{4} << 20;
 constexpr size_t kLargestArenaSize = size_t{4} << 30;
+constexpr size_t kArenasPerLimit = 64;  // So that none takes much that another class may need.
 constexpr size_t kMaxArenas = 8192;
 
 struct Arena {
@@ -32,7 +35,8 @@ struct Arena {
 struct ClassPool {
   platform::Vector<char*> warm;  // May have resident pages; most recently freed last.
   platform::Vector<char*> cold;
-  size_t unneeded = 0;  // The fewest that `warm` has held since the last trim.
+  size_t unneeded = 0;  // The fewest that `warm` has held since it was last aged.
+  size_t doomed = 0;    // This many at the start of `warm` are to be trimmed; at most `unneeded`.
   size_t carved = 0;    // Both vectors have room for this many, so freeing never allocates.
   char* uncarved = nullptr;
   char* arena_end = nullptr;
@@ -55,12 +59,29 @@ size_t stack_bytes(StackClass size_class) {
   return platform::round_up(kStackReserve + (kSmallestStack << size_class), platform::page_size());
 }
 
+// The odd page keeps the hot tops of neighbouring stacks out of each other's cache sets.
+size_t stride_of(StackClass size_class) {
+  return guard_size() + stack_bytes(size_class) + platform::page_size();
+}
+
+// Each stretch of neighbours takes one call, which leaves the guards between them in place.
+void discard(std::span<char*> lows, StackClass size_class) {
+  std::ranges::sort(lows);
+  for (size_t first = 0, end = 1; first < lows.size(); first = end++) {
+    while (end < lows.size() && lows[end] == lows[end - 1] + stride_of(size_class)) ++end;
+    platform::discard_memory(lows[first], lows[end - 1] - lows[first] + stack_bytes(size_class));
+  }
+}
+
 // Each arena doubles the class's address space, or gets what a limit on it still allows.
 bool add_arena(ClassPool& stacks, size_t stride) {
   const size_t index = pool->arena_count.load(std::memory_order_relaxed);
   if (index == kMaxArenas) return false;
-  const size_t wanted = std::clamp(stacks.carved * stride, kFirstArenaSize, kLargestArenaSize);
+  const size_t wanted =
+      std::min(std::clamp(stacks.carved * stride, kFirstArenaSize, kLargestArenaSize),
+               platform::address_space_limit() / kArenasPerLimit);
   for (size_t count = std::max<size_t>(wanted / stride, 1); count > 0; count /= 2) {
+    if (!platform::may_grow_by(count * stride)) continue;
     auto* start = static_cast<char*>(platform::map_memory(count * stride));
     if (start == nullptr) continue;
     platform::forbid_huge_pages(start, count * stride);
@@ -77,8 +98,7 @@ bool add_arena(ClassPool& stacks, size_t stride) {
 
 // Returns the `low` of a new stack, which has no guard yet.
 char* carve(ClassPool& stacks, StackClass size_class) {
-  // The odd page keeps the hot tops of neighbouring stacks out of each other's cache sets.
-  const size_t stride = guard_size() + stack_bytes(size_class) + platform::page_size();
+  const size_t stride = stride_of(size_class);
   if (stacks.uncarved == stacks.arena_end && !add_arena(stacks, stride)) return nullptr;
   ++stacks.carved;
   stacks.uncarved += stride;
@@ -105,6 +125,7 @@ bool StackCache::refill(Shelf& shelf, StackClass size_class) {
     std::copy(source.end() - shelf.count, source.end(), shelf.stacks);
     source.resize(source.size() - shelf.count);
     stacks.unneeded = std::min(stacks.unneeded, stacks.warm.size());
+    stacks.doomed = std::min(stacks.doomed, stacks.unneeded);
     return true;
   }
   const size_t batch = std::clamp<size_t>(stacks.carved / 8, 1, kShelfSize / 2);
@@ -118,33 +139,49 @@ bool StackCache::refill(Shelf& shelf, StackClass size_class) {
   return shelf.count != 0;
 }
 
-void StackCache::spill(Shelf& shelf, StackClass size_class) {
-  constexpr unsigned kHalf = kShelfSize / 2;
+void StackCache::spill(Shelf& shelf, StackClass size_class, unsigned count) {
   {
     const std::lock_guard held(pool->lock);
     auto& warm = pool->classes[size_class].warm;
-    warm.insert(warm.end(), shelf.stacks, shelf.stacks + kHalf);
+    warm.insert(warm.end(), shelf.stacks, shelf.stacks + count);
   }
-  std::copy(shelf.stacks + kHalf, shelf.stacks + kShelfSize, shelf.stacks);
-  shelf.count = kHalf;
+  std::copy(shelf.stacks + count, shelf.stacks + shelf.count, shelf.stacks);
+  shelf.count -= count;
+}
+
+void StackCache::empty_into_pool() {
+  for (StackClass size_class = 0; size_class < kStackClasses; ++size_class) {
+    Shelf& shelf = shelves_[size_class];
+    if (shelf.count != 0) spill(shelf, size_class, shelf.count);
+  }
+}
+
+bool age_stack_pool() {
+  const std::lock_guard held(pool->lock);
+  bool more = false;
+  for (ClassPool& stacks : pool->classes) {
+    stacks.doomed = std::exchange(stacks.unneeded, stacks.warm.size());
+    more = more || stacks.warm.size() > stacks.doomed;
+  }
+  return more;
 }
 
 bool trim_stack_pool() {
-  constexpr size_t kMostPerCall = 2048;  // Bounds the time that the lock is held.
+  constexpr size_t kMostPerCall = 1024;  // Bounds the time that the lock is held.
   const std::lock_guard held(pool->lock);
-  bool more = false;
   for (StackClass size_class = 0; size_class < kStackClasses; ++size_class) {
     ClassPool& stacks = pool->classes[size_class];
-    const size_t count = std::min(stacks.unneeded, kMostPerCall);
-    for (size_t i = 0; i < count; ++i) {
-      platform::discard_memory(stacks.warm[i], stack_bytes(size_class));
-      stacks.cold.push_back(stacks.warm[i]);
-    }
-    stacks.warm.erase(stacks.warm.begin(), stacks.warm.begin() + count);
-    stacks.unneeded = stacks.warm.size();
-    more = more || !stacks.warm.empty();
+    const size_t count = std::min(stacks.doomed, kMostPerCall);
+    if (count == 0) continue;
+    stacks.doomed -= count;
+    stacks.unneeded -= count;
+    const auto batch = stacks.warm.begin() + stacks.doomed;
+    discard({batch, count}, size_class);
+    stacks.cold.insert(stacks.cold.end(), batch, batch + count);
+    stacks.warm.erase(batch, batch + count);
+    return true;
   }
-  return more;
+  return false;
 }
 
 bool is_stack_memory(const void* address) {

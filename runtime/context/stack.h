@@ -51,6 +51,8 @@ class StackCache {
     shelf.stacks[shelf.count++] = stack.low;
   }
 
+  void empty_into_pool();
+
  private:
   static constexpr unsigned kShelfSize = 32;
   struct Shelf {
@@ -59,13 +61,15 @@ class StackCache {
   };
 
   static bool refill(Shelf& shelf, StackClass size_class);
-  static void spill(Shelf& shelf, StackClass size_class);
+  static void spill(Shelf& shelf, StackClass size_class, unsigned count = kShelfSize / 2);
 
   Shelf shelves_[kStackClasses];
 };
 
-// Returns to the OS the pages of the pooled stacks that nobody has needed since the last call.
-// True if a later call may find more.
+// Dooms the pooled stacks that nobody has needed since the last call. True if a later call may find
+// more.
+bool age_stack_pool();
+// Returns to the OS the pages of a batch of doomed stacks. True if more are left.
 bool trim_stack_pool();
 
 // Lock-free, and safe in a signal handler.

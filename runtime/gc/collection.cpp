@@ -23,6 +23,8 @@ using sched::observer::Phase;
 // What verification may cost per allocation under stress. A small heap is checked every time.
 constexpr size_t kVerifiedBytesPerAllocation = 1 * kKiB;
 
+constexpr size_t kQuietStepBytes = 8 * kMiB;
+
 // Used only during pauses. The lists are empty between them, and kept for their capacity.
 struct Collector {
   State black() const { return odd_is_black ? kOldOdd : kOldEven; }
@@ -158,6 +160,7 @@ void run_pause(Cause cause) {
       if (pacer::collection_due()) run(cause, plan_paced_collection());
       break;
     case Cause::kStress: run(cause, pacer::plan_stress_collection()); break;
+    case Cause::kQuiet: run(cause, {Plan::Major::kIncrement, kQuietStepBytes}); break;
     case Cause::kMinorRequest: run(cause, {}); break;
     case Cause::kMajorRequest:
       // A cycle under way has marked objects that may have died since, so it does not count.

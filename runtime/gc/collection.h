@@ -14,6 +14,7 @@ namespace heddle::gc::collection {
 enum class Cause {
   kPacing,  // It does nothing if another thread's collection comes first.
   kStress,
+  kQuiet,  // It starts a major cycle, or advances the one under way.
   kMinorRequest,
   kMajorRequest,  // It frees everything that is unreachable now.
 };

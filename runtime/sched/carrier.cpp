@@ -4,6 +4,7 @@
 
 #include "platform/clock.h"
 #include "platform/signals.h"
+#include "sched/carrierless.h"
 #include "sched/dispatch.h"
 #include "sched/foreign.h"
 #include "sched/lifecycle.h"
@@ -22,13 +23,6 @@ struct Registry {
   sigset_t signal_mask{};
 };
 constinit Registry registry;
-
-void offer(Carrier& carrier, Worker& worker) {
-  // Under the lock, so that the carrier cannot take the offer, finish and be freed under us.
-  const std::lock_guard held(registry.lock);
-  carrier.offer.store(&worker);
-  carrier.wakeup.notify();
-}
 
 void unregister(Carrier& carrier) {
   Carrier** link = &registry.all;
@@ -83,7 +77,7 @@ void become_spare(Carrier& carrier) {
 // Gives the carrier's worker to the one carrier that may run `thread`.
 void pass_worker_for(Worker& worker, Thread& thread) {
   detach(worker);
-  offer(*thread.carrier, worker);
+  offer_worker(*thread.carrier, worker);
 }
 
 void run_or_fail(Carrier& carrier, Thread& thread) {
@@ -154,7 +148,7 @@ Carrier* current_carrier() { return static_cast<Carrier*>(this_tls().carrier); }
 
 void give_to_spare_carrier(Worker& worker) {
   if (is_driven_by_host(worker) && policy->keeps_for_host(worker)) return;
-  const std::lock_guard held(registry.lock);
+  std::unique_lock held(registry.lock);
   if (workers.halting.load()) return;
   if (Carrier* spare = registry.spares) {
     registry.spares = spare->next_spare;
@@ -164,7 +158,16 @@ void give_to_spare_carrier(Worker& worker) {
   }
   auto* carrier = platform::create<Carrier>();
   if (carrier != nullptr) carrier->offer.store(&worker);
-  if (!start_os_thread(carrier)) platform::fatal("the OS refuses to start a thread for a worker");
+  if (start_os_thread(carrier)) return;
+  held.unlock();
+  leave_to_monitor(worker);
+}
+
+void offer_worker(Carrier& carrier, Worker& worker) {
+  // Under the lock, so that the carrier cannot take the offer, finish and be freed under us.
+  const std::lock_guard held(registry.lock);
+  carrier.offer.store(&worker);
+  carrier.wakeup.notify();
 }
 
 void release_worker(Worker& worker) {

@@ -62,6 +62,8 @@ void release_worker(Worker& worker);
 void attach(Carrier& carrier, Worker& worker);
 void detach(Worker& worker);
 
+// For a carrier that is waiting for one, or about to.
+void offer_worker(Carrier& carrier, Worker& worker);
 // Sleeps until someone offers a worker. Null if the runtime halts first.
 Worker* await_offer(Carrier& carrier);
 

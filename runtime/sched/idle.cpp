@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "platform/clock.h"
+#include "platform/footprint.h"
 #include "sched/carrier.h"
 #include "sched/deadlock.h"
 #include "sched/dispatch.h"
@@ -93,6 +94,8 @@ bool handoffs_need_watching(Worker& worker) {
 
 // From here on anyone may claim the worker. The caller still holds the worker's wake token.
 void announce_rest(Worker& worker, Rest how) {
+  // A lone thread has needed no monitor, but that is what gives memory back after a peak.
+  if (platform::has_grown_large() && policy == nullptr) start_monitor();
   if (observer::active()) observer::about_to_rest(worker);
   const bool was_searching = std::exchange(worker.searching, false);
   worker.activity.store(Worker::kAway);

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "platform/os_thread.h"
+#include "sched/carrierless.h"
 #include "sched/deadlock.h"
 #include "sched/dispatch.h"
 #include "sched/event_source.h"
@@ -25,9 +26,11 @@ constexpr hd_time kLongestForeignLook = 500 * kMicrosecond;
 constexpr hd_time kEventLook = kMillisecond;
 constexpr hd_time kSignalRepeat = kMillisecond;
 constexpr hd_time kSeededLook = 20 * kMillisecond;
+constexpr hd_time kTrimBreak = kMillisecond;
 constexpr hd_time kTrimInterval = 250 * kMillisecond;
 
 constinit std::atomic<void (*)()> monitor_errand{nullptr};
+constinit std::atomic<bool (*)(bool)> memory_errand{nullptr};
 
 // Follows a Ticker, to tell for how long it has stood still.
 class Watch {
@@ -52,6 +55,7 @@ class Monitor {
 
   void run() {
     platform::use_precise_timers();
+    next_trim_ = seeded ? HD_FOREVER : platform::now() + kTrimInterval;
     while (!stopping.load()) {
       const hd_time now = platform::now();
       const hd_time next = seeded ? look_under_seed(now) : look(now);
@@ -104,8 +108,15 @@ class Monitor {
     if (!active) look_by(inspect_idle_program(now));
     if (signal_interrupted_calls()) look_by(now + kSignalRepeat);
     if (now >= next_trim_) {
-      next_trim_ = context::trim_stack_pool() ? now + kTrimInterval : HD_FOREVER;
+      const bool stacks_remain = context::age_stack_pool();
+      const auto errand = memory_errand.load();
+      const bool errand_remains = errand != nullptr && errand(!active);
+      next_trim_ = stacks_remain || errand_remains ? now + kTrimInterval : HD_FOREVER;
+      trimming_ = true;
     }
+    trimming_ = trimming_ && context::trim_stack_pool();
+    if (trimming_) look_by(platform::now() + kTrimBreak);
+    look_by(mind_carrierless_workers(now));
     return next_look_;
   }
 
@@ -214,6 +225,7 @@ class Monitor {
   hd_time foreign_look_ = kFirstForeignLook;
   bool saw_foreign_call_ = false;
   bool was_active_ = false;
+  bool trimming_ = false;
 };
 
 constinit platform::Lock start_lock;
@@ -223,9 +235,12 @@ constinit Monitor monitor;
 }  // namespace
 
 bool start_monitor_thread() {
+  // Also before the lock, which stop_monitor holds while the monitor itself may come here.
+  if (workers.halting.load()) return false;
   const std::lock_guard held(start_lock);
   if (monitor_plan.started.load()) return true;
   if (workers.halting.load()) return false;
+  forget_carrierless_workers();
   monitor.stopping.store(false);
   monitor_plan.started.store(
       os_thread.start("heddle-monitor", [](void*) { monitor.run(); }, nullptr));
@@ -238,6 +253,8 @@ void wake_monitor() {
 }
 
 void set_monitor_errand(void (*errand)()) { monitor_errand.store(errand); }
+
+void set_memory_errand(bool (*errand)(bool idle)) { memory_errand.store(errand); }
 
 void run_monitor_errand() {
   if (const auto errand = monitor_errand.load()) errand();

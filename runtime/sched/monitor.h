@@ -32,6 +32,10 @@ void wake_monitor();
 void set_monitor_errand(void (*errand)());
 void run_monitor_errand();
 
+// Has the monitor call `errand` a few times a second while threads run, and then for as long as it
+// returns true. `idle` says whether every worker is.
+void set_memory_errand(bool (*errand)(bool idle));
+
 // False if the OS refuses, or the runtime is closing.
 inline bool start_monitor() {
   return monitor_plan.started.load(std::memory_order_relaxed) || start_monitor_thread();
