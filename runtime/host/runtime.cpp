@@ -11,10 +11,12 @@
 #include "sched/carrier.h"
 #include "sched/dispatch.h"
 #include "sched/event_source.h"
+#include "sched/exit_handlers.h"
 #include "sched/foreign.h"
 #include "sched/host_call.h"
 #include "sched/lifecycle.h"
 #include "sched/monitor.h"
+#include "sched/priority/priority.h"
 #include "sched/roots.h"
 #include "sched/seeded.h"
 #include "sched/spark_pool.h"
@@ -63,8 +65,12 @@ hd_status start(const hd_options* options, Phase started) {
   }
   if (const char* complaint = load_settings(options)) return fail_to_start(HD_INVALID, complaint);
   platform::set_fatal_hook(settings.on_fatal_error);
+  if (const char* complaint = priority::start()) return fail_to_start(HD_INVALID, complaint);
   start_virtual_world();
-  if (!start_host_threads()) return fail_to_start(HD_NO_MEMORY, "no thread-specific key is free");
+  if (!start_host_threads()) {
+    free_scheduler();
+    return fail_to_start(HD_NO_MEMORY, "no thread-specific key is free");
+  }
   if (!resize_workers(settings.workers) || !start_seeded_scheduling() || !gc::start()) {
     free_scheduler();
     stop_host_threads();
@@ -154,6 +160,7 @@ void* run_main(void* erased) {
   auto& call = *static_cast<MainCall*>(erased);
   call.result = call.entry(call.argument);
   Thread& self = *running_thread();
+  run_exit_handlers(self);
   if (self.has(Thread::kEndsProcess)) return nullptr;
   release_held_locks(self);
   end_other_threads(

@@ -10,6 +10,7 @@
 #include "sched/deadlock.h"
 #include "sched/inspector.h"
 #include "sched/monitor.h"
+#include "sched/priority/priority.h"
 #include "sched/settings.h"
 
 namespace heddle::io {
@@ -46,6 +47,7 @@ void announce_signals() {
       sched::summon_inspector(hd_dump_threads);
     } else {
       hd_interrupt(watch.thread, watch.reasons);
+      sched::priority::expedite(watch.thread, watch.reasons);
     }
     while (tokens-- > 0) sched::release_wake_token();
   }
@@ -122,5 +124,6 @@ int hd_signal_take() {
       if (queued.compare_exchange_weak(count, count - 1)) return signal;
     }
   }
+  sched::priority::end_expedition();
   return 0;
 }

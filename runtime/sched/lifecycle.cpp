@@ -313,6 +313,7 @@ hd_thread_state hd_thread_get_state(hd_thread thread) {
   const LockedThread target(thread);
   if (!target || target->life.load() != Life::kLive) return HD_THREAD_ENDED;
   if (target->in_foreign_call.load()) return HD_THREAD_FOREIGN;
+  if (target->has(Thread::kUnderPolicy) && policy->holds_back(*target)) return HD_THREAD_WAITING;
   return is_waiting(*target) ? HD_THREAD_WAITING : HD_THREAD_RUNNABLE;
 }
 

@@ -14,15 +14,17 @@
 #include "platform/os_thread.h"
 #include "platform/signals.h"
 #include "sched/lifecycle.h"
+#include "sched/priority/priority.h"
 
 namespace heddle::sched {
 
 constinit hd_options settings{};
 constinit unsigned usable_cpus = 1;
+constinit bool slices_are_asked_for = false;
 
 namespace {
 
-enum class Unit : uint8_t { kCount, kBytes, kWord };
+enum class Unit : uint8_t { kCount, kBytes, kWord, kBands };
 
 struct Setting {
   const char* variable;
@@ -43,6 +45,7 @@ uint64_t one_per_cpu() { return std::min(usable_cpus, kMaxWorkers); }
 
 constexpr uint64_t kHour = 3'600'000'000;
 
+constexpr const char* kPolicies[] = {"fair", "priority"};
 constexpr const char* kPollers[] = {"epoll", "poll"};
 constexpr const char* kDeadlockModes[] = {"cycles", "report", "raise", "off"};
 
@@ -52,6 +55,11 @@ constexpr Setting kSettings[] = {
      "the number of workers"},
     {"HEDDLE_SLICE_US", &hd_options::slice_us, Unit::kCount, 10, kHour, fixed<10'000>,
      "the time slice in microseconds"},
+    {"HEDDLE_POLICY", &hd_options::policy, Unit::kWord, HD_POLICY_FAIR, HD_POLICY_PRIORITY,
+     fixed<HD_POLICY_FAIR>, "the scheduling policy", kPolicies},
+    {"HEDDLE_YIELD_POLLS", &hd_options::yield_polls, Unit::kCount, 0, UINT32_MAX, fixed<0>,
+     "the polls between yields"},
+    {"HEDDLE_BANDS", &hd_options::band_count, Unit::kBands, 0, HD_MAX_BANDS, fixed<0>, "the bands"},
     {"HEDDLE_STACK_SIZE", &hd_options::stack_size, Unit::kBytes, context::kSmallestStack,
      context::kLargestStack, fixed<256 << 10>, "the default stack size"},
     {"HEDDLE_STACK_HEADROOM", &hd_options::stack_headroom, Unit::kBytes, 0, context::kLargestStack,
@@ -86,6 +94,7 @@ std::optional<uint64_t> parse(const char* text, const Setting& setting) {
     }
     return std::nullopt;
   }
+  if (unit == Unit::kBands) return priority::parse_bands(text);
   if (*text < '0' || *text > '9') return std::nullopt;
   char* rest = nullptr;
   errno = 0;
@@ -112,6 +121,10 @@ const char* complaint(const Setting& setting, const char* text) {
     std::snprintf(expected, sizeof expected, "a whole number from %lu to %lu%s", setting.least,
                   setting.most, setting.unit == Unit::kBytes ? " (bytes, or with K, M or G)" : "");
   }
+  if (setting.unit == Unit::kBands) {
+    std::snprintf(expected, sizeof expected, "at most %lu, written like 1-199,200-255@10",
+                  setting.most);
+  }
   if (setting.field == &hd_options::interrupt_signal) {
     std::snprintf(expected, sizeof expected, "the number of one that can be handled, and no fault");
   }
@@ -136,6 +149,8 @@ const char* load_settings(const hd_options* given) {
   if (given != nullptr && given->size == 0) return "hd_options: size must be sizeof(hd_options)";
   usable_cpus = platform::usable_cpus();
   hd_options options = complete_options(given);
+  slices_are_asked_for =
+      options.slice_us != 0 || variable_in_force(options, "HEDDLE_SLICE_US") != nullptr;
   for (const Setting& setting : kSettings) {
     std::optional<uint64_t> value = options.*setting.field;
     if (value == 0) value = setting.fallback();
@@ -148,6 +163,7 @@ const char* load_settings(const hd_options* given) {
       return complaint(setting, text);
     }
     options.*setting.field = *value;
+    if (setting.unit == Unit::kBands && text != nullptr) options.bands = priority::parsed_bands;
   }
   // A path needs no parsing. A privileged program must not write where its caller says.
   const char* trace =

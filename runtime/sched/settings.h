@@ -13,6 +13,8 @@ constexpr unsigned kMaxWorkers = 256;
 // There is a seed exactly if `flags` has HD_SEEDED.
 extern constinit hd_options settings;
 extern constinit unsigned usable_cpus;
+// Whether `slice_us` was given, and is not just the default.
+extern constinit bool slices_are_asked_for;
 
 // The value of a HEDDLE_* variable, or null if it is unset or empty or `options` ignores it.
 const char* variable_in_force(const hd_options& options, const char* variable);

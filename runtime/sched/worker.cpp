@@ -5,6 +5,7 @@
 #include "platform/virtual_memory.h"
 #include "sched/current.h"
 #include "sched/idle.h"
+#include "sched/priority/priority.h"
 #include "sched/seeded.h"
 
 namespace heddle::sched {
@@ -98,7 +99,8 @@ uint32_t hd_worker_count() { return workers.active.load(); }
 uint32_t hd_current_worker() { return green_thread(__func__).running_worker().index; }
 
 hd_status hd_set_worker_count(uint32_t count) {
-  if (count == 0 || count > kMaxWorkers || workers.active.load() == 0) return HD_INVALID;
+  if (count == 0 || count > kMaxWorkers || workers.active.load() == 0 || priority::has_bands())
+    return HD_INVALID;
   if (seeded && count != 1) return HD_INVALID;
   const PauseExclusion exclusion;  // A pause counts on the set of workers staying as it is.
   if (!resize_workers(count)) return HD_NO_MEMORY;

@@ -4,6 +4,7 @@
 #include "platform/contention.h"
 #include "sched/dependence.h"
 #include "sched/dispatch.h"
+#include "sched/priority/priority.h"
 #include "sched/wait.h"
 
 namespace heddle::sync {
@@ -44,6 +45,7 @@ bool Mutex::spin_to_take(Thread& self, uintptr_t waking, bool may_spin) {
 hd_status Mutex::lock_contended(Thread& self, hd_time deadline, bool interruptible) {
   if (owner() == &self) return HD_INVALID;
   const sched::WaitReason reason{"a mutex", this, sched::WaitReason::Kind::kMutex, interruptible};
+  if (sched::priority::in_force()) return lock_by_priority(self, reason, deadline);
   sched::LockDependence dependence(self, reason);
   hd_status verdict = HD_OK;
   for (uintptr_t waking = 0; !spin_to_take(self, waking, deadline > HD_NO_WAIT);) {
@@ -82,6 +84,7 @@ hd_status Mutex::lock_contended(Thread& self, hd_time deadline, bool interruptib
 }
 
 void Mutex::unlock_contended() {
+  if (sched::priority::in_force()) return hand_over_by_priority();
   sched::ThreadList woken;
   for (;;) {
     uintptr_t state = state_.load(std::memory_order_relaxed);

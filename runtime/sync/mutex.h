@@ -65,6 +65,12 @@ class Mutex : private sched::HeldLock {
   bool spin_to_take(sched::Thread& self, uintptr_t waking, bool may_spin);
   hd_status lock_contended(sched::Thread& self, hd_time deadline, bool interruptible);
   void unlock_contended();
+  // In mutex_by_priority.cpp.
+  hd_status lock_by_priority(sched::Thread& self, const sched::WaitReason& reason,
+                             hd_time deadline);
+  hd_status take_by_priority(sched::Thread& self, const sched::WaitReason& reason,
+                             hd_time deadline);
+  void hand_over_by_priority();
 
   std::atomic<uintptr_t> state_;
   sched::WaitList waiters_;

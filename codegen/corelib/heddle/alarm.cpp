@@ -20,12 +20,6 @@ struct Alarm : Object {
   Proc* body;
 };
 
-void report_failure(Value error) {
-  if (is_a(error, eSystemExit)) return raise_in_thread(main_thread(), error);
-  warn("Exception in alarm");
-  write_error(to_s(error_report(error))->view());
-}
-
 // Between calls interrupts are masked: one that arrives then is for the next call to handle.
 void fire(void* data, uint64_t expirations) {
   auto* self = static_cast<Alarm*>(data);
@@ -42,10 +36,7 @@ void fire(void* data, uint64_t expirations) {
     hd_alarm_cancel(&self->alarm);
     return;
   }
-  protect([&] {
-    report_failure(outcome.value);
-    return kNil;
-  });
+  report_failure_in("alarm", outcome.value);
 }
 
 int64_t period_from(Value every) {
@@ -93,6 +84,18 @@ bool alarm_is(Alarm* self) {
 }
 
 }  // namespace
+
+void report_failure_in(const char* noun, Value error) {
+  protect([&] {
+    if (is_a(error, eSystemExit)) {
+      raise_in_thread(main_thread(), error);
+    } else {
+      warn("Exception in %s", noun);
+      write_error(to_s(error_report(error))->view());
+    }
+    return kNil;
+  });
+}
 
 void define_alarm(Class* heddle) {
   Class* alarm = define_class<Alarm>("Alarm", cObject, heddle);

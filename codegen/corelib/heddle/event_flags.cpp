@@ -51,7 +51,9 @@ void define_event_flags(Class* heddle) {
     hd_event_flags_set(&self->flags, bits_from(bits.value_or(fixnum(0))));
   });
   def(flags, "set", [](EventFlags* self, Value bits) {
-    return integer_from_unsigned(hd_event_flags_set(&self->flags, bits_from(bits)));
+    const uint64_t result = hd_event_flags_set(&self->flags, bits_from(bits));
+    give_way();
+    return integer_from_unsigned(result);
   });
   def(flags, "clear", [](EventFlags* self, Optional bits) {
     const uint64_t cleared = bits_from(bits.value_or(fixnum(-1)));

@@ -27,6 +27,7 @@ Value mailbox_take(Mailbox* self, Keywords keywords) {
   void* value = nullptr;
   const hd_status status = blocking_wait(
       [&] { return hd_mailbox_take(&self->mailbox, &value, deadline); }, deadline == HD_FOREVER);
+  give_way();
   return status == HD_OK ? Value(static_cast<HeapObject*>(value)) : kNil;
 }
 

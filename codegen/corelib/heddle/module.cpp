@@ -9,6 +9,8 @@ namespace rb {
 void init_heddle() {
   Class* heddle = define_module("Heddle");
   define_deadlocks(heddle);
+  define_scheduling(heddle);
+  define_bands(heddle);
   define_semaphore(heddle);
   define_event_flags(heddle);
   define_mailbox(heddle);

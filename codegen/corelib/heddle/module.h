@@ -6,6 +6,8 @@ namespace rb {
 struct Class;
 
 void define_deadlocks(Class* heddle);
+void define_scheduling(Class* heddle);
+void define_bands(Class* heddle);
 void define_semaphore(Class* heddle);
 void define_event_flags(Class* heddle);
 void define_mailbox(Class* heddle);

@@ -30,6 +30,7 @@ Semaphore* release(Semaphore* self, size_t permits) {
   if (hd_semaphore_release(&self->semaphore, permits) != HD_OK) {
     raise(eRangeError, "too many permits");
   }
+  give_way();
   return self;
 }
 

@@ -3,6 +3,7 @@
 #include "corelib/object/define.h"
 #include "corelib/thread/classes.h"
 #include "corelib/thread/mutex.h"
+#include "corelib/thread/priority.h"
 #include "corelib/thread/sleep.h"
 
 namespace rb {
@@ -65,6 +66,7 @@ Value condition_wait(ConditionVariable* self, Value mutex, Optional timeout) {
 
 ConditionVariable* condition_signal(ConditionVariable* self) {
   if (!wake_oldest_sleeper(self)) hd_condition_signal(&self->condition);
+  give_way();
   return self;
 }
 
@@ -73,6 +75,7 @@ ConditionVariable* condition_broadcast(ConditionVariable* self) {
     if (Thread* thread = claim(each)) wake_thread(thread);
   }
   hd_condition_broadcast(&self->condition);
+  give_way();
   return self;
 }
 

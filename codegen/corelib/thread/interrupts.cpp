@@ -7,6 +7,7 @@
 #include "corelib/object/define.h"
 #include "corelib/string/string.h"
 #include "corelib/thread/classes.h"
+#include "corelib/thread/priority.h"
 #include "corelib/thread/timer.h"
 #include "corelib/thread/wait.h"
 
@@ -153,10 +154,12 @@ void send_interrupt(Thread* thread, Value payload, bool kills_again = false) {
 
 void thread_raise(Thread* self, Args args) {
   if (is_alive(self)) raise_in_thread(self, exception_to_send(args));
+  give_way();
 }
 
 Thread* thread_kill(Thread* self) {
   kill_thread(self);
+  give_way();
   return self;
 }
 

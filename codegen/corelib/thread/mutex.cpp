@@ -3,6 +3,7 @@
 #include "corelib/object/define.h"
 #include "corelib/thread/classes.h"
 #include "corelib/thread/interrupts.h"
+#include "corelib/thread/priority.h"
 #include "corelib/thread/sleep.h"
 #include "corelib/thread/wait.h"
 
@@ -69,6 +70,7 @@ void mutex_lock(Mutex* mutex) {
 void mutex_unlock(Mutex* mutex) {
   disown(mutex);
   hd_mutex_unlock(&mutex->lock);
+  give_way();
 }
 
 // As in ruby, any interrupt ends the wait, also one that a mask then holds back. To wait again

@@ -15,7 +15,8 @@ struct Mutex : Object {
 extern Class* cMutex;
 
 // Mutex#lock and #unlock. `synchronize` is mutex_lock, then the block, then mutex_unlock on every
-// way out. Neither raises after it has changed the mutex, and neither polls unless it must wait.
+// way out. Neither raises after it has changed the mutex, and neither takes an interrupt unless it
+// must wait.
 void mutex_lock(Mutex* mutex);
 void mutex_unlock(Mutex* mutex);
 

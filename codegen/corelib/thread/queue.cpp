@@ -5,6 +5,7 @@
 #include "corelib/object/define.h"
 #include "corelib/thread/classes.h"
 #include "corelib/thread/condition_variable.h"
+#include "corelib/thread/priority.h"
 #include "corelib/thread/wait.h"
 
 namespace rb {
@@ -52,6 +53,7 @@ bool push(Queue* queue, Value value, hd_time deadline) {
   const hd_status status = blocking_wait(
       [&] { return hd_channel_send(channel, value.as_heap(), deadline); }, deadline == HD_FOREVER);
   if (status == HD_CLOSED) raise(eClosedQueueError, "queue closed");
+  give_way();
   return status == HD_OK;
 }
 
@@ -75,6 +77,7 @@ Value queue_pop(Queue* self, Optional non_block, Keywords keywords) {
   const hd_status status =
       blocking_wait([&] { return hd_channel_receive(channel, &value, patience.deadline); },
                     patience.deadline == HD_FOREVER);
+  give_way();
   if (status == HD_OK) return static_cast<HeapObject*>(value);
   if (patience.refuses_to_wait) raise(eThreadError, "queue empty");
   return kNil;
@@ -125,6 +128,7 @@ void define_queues() {
   def(queue, "clear", queue_clear);
   def(queue, "close", [](Queue* self) {
     hd_channel_close(channel_of(self));
+    give_way();
     return self;
   });
   def(queue, "closed?", [](Queue* self) { return state_of(self).closed; });

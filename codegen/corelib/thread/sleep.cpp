@@ -6,6 +6,7 @@
 #include "corelib/object/define.h"
 #include "corelib/thread/classes.h"
 #include "corelib/thread/interrupts.h"
+#include "corelib/thread/priority.h"
 #include "corelib/thread/thread_list.h"
 #include "corelib/thread/wait.h"
 #include "heddle/runtime.h"
@@ -49,6 +50,7 @@ void thread_stop(Value) {
 Thread* thread_wakeup(Thread* self) {
   if (!is_alive(self)) raise(eThreadError, "killed thread");
   wake_thread(self);
+  give_way();
   return self;
 }
 

@@ -3,12 +3,14 @@
 
 #include <algorithm>
 
+#include "corelib/heddle/scheduling.h"
 #include "corelib/kernel/program.h"
 #include "corelib/object/define.h"
 #include "corelib/string/builder.h"
 #include "corelib/thread/classes.h"
 #include "corelib/thread/fiber_switch.h"
 #include "corelib/thread/interrupts.h"
+#include "corelib/thread/priority.h"
 #include "corelib/thread/thread_group.h"
 #include "corelib/thread/thread_list.h"
 #include "corelib/thread/wait.h"
@@ -73,11 +75,13 @@ void report_exception(Thread* thread, Value error) {
 void* run_thread(void* argument) {
   Thread* thread = static_cast<Thread*>(argument);
   thread->has_run = true;
-  const Outcome outcome = protect([thread] {
+  Outcome outcome = protect([thread] {
     if (load(thread->pending) != nullptr) handle_interrupts(Occasion::kBlocking);
     Proc* body = std::exchange(thread->body, nullptr);
     return call_proc(body, SavedArgs::restore(std::exchange(thread->arguments, nullptr)));
   });
+  if (thread->exit_handlers != nullptr) [[unlikely]]
+    run_exit_handlers(thread, outcome);
   // In the child of a fork, any thread may have become the main one.
   if (thread == main_thread()) finish_program(outcome.unwound ? outcome.value : kNil);
 
@@ -196,6 +200,10 @@ void kill_and_await_other_threads() {
     });
     if (others->empty()) return;
     kill_together(others->elements());
+    array_each(others, [](Value thread) {
+      while (hd_resume(as<Thread>(thread)->handle) == HD_OK) {
+      }
+    });
     array_each(others, [](Value thread) { await(as<Thread>(thread), HD_FOREVER); });
   }
 }

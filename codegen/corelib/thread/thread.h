@@ -6,6 +6,7 @@
 
 namespace rb {
 
+struct Array;
 struct Fiber;
 struct InterruptMask;
 struct PendingInterrupt;
@@ -54,8 +55,9 @@ struct Thread : Object {
   Value last_interrupt;  // The exception or kill that it last took from `pending`.
   const InterruptMask* masks;
   Timer* timers;
-  hd_time redelivery;  // When to look at `pending` again unprompted, or 0.
-  uint64_t wakeups;    // Counts calls of Thread#wakeup by other threads.
+  Array* exit_handlers;  // Null until it has any.
+  hd_time redelivery;    // When to look at `pending` again unprompted, or 0.
+  uint64_t wakeups;      // Counts calls of Thread#wakeup by other threads.
   // While ConditionVariable#wait calls a lock's own `sleep`: 1 + `wakeups` as that wait began.
   uint64_t wakeups_at_wait;
 

@@ -6,13 +6,12 @@
 #include "corelib/object/define.h"
 #include "corelib/thread/classes.h"
 #include "corelib/thread/inspection.h"
+#include "corelib/thread/priority.h"
 #include "corelib/thread/thread.h"
 #include "heddle/diag.h"
 
 namespace rb {
 namespace {
-
-constexpr int64_t kHighestPriority = 3;
 
 enum class Status : uint8_t { kRun, kSleep, kAborting, kDead };
 
@@ -80,6 +79,8 @@ Value thread_set_name(Thread* self, Value given) {
 int64_t thread_set_priority(Thread* self, int64_t wanted) {
   const int64_t priority = std::clamp(wanted, -kHighestPriority, kHighestPriority);
   __atomic_store_n(&self->priority, static_cast<int16_t>(priority), __ATOMIC_RELAXED);
+  hd_priority_set(load(self->handle), HD_LEVEL_DEFAULT + priority);  // Only one policy heeds it.
+  give_way();
   return priority;
 }
 

@@ -5,6 +5,7 @@
 
 #include "corelib/array/array.h"
 #include "corelib/heddle/deadlock.h"
+#include "corelib/heddle/scheduling.h"
 #include "corelib/numeric/float.h"
 #include "corelib/numeric/integer.h"
 #include "corelib/object/convert.h"
@@ -69,6 +70,7 @@ bool should_wait_again(hd_status status) {
     case HD_INTERRUPTED: handle_interrupts(Occasion::kBlocking); return true;
     case HD_DEADLOCK: raise_deadlock();
     case HD_NO_MEMORY: raise_no_memory();
+    case HD_RELEASED: raise_released();
     default: return false;
   }
 }

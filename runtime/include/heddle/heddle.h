@@ -16,7 +16,9 @@
 #define HEDDLE_HEDDLE_H
 
 #include "heddle/alarm.h"
+#include "heddle/bands.h"
 #include "heddle/base.h"
+#include "heddle/control.h"
 #include "heddle/deadlock.h"
 #include "heddle/diag.h"
 #include "heddle/fiber.h"
@@ -24,6 +26,7 @@
 #include "heddle/io.h"
 #include "heddle/limits.h"
 #include "heddle/primitives.h"
+#include "heddle/priority.h"
 #include "heddle/runtime.h"
 #include "heddle/safepoint.h"
 #include "heddle/stats.h"

@@ -17,6 +17,8 @@ enum {
 /// hd_options.gc_sweepers for "no background thread": only allocating workers sweep.
 #define HD_NO_SWEEPERS UINT64_MAX
 
+struct hd_band;
+
 /// Zero means the default. docs/configuration.md gives each range, default and HEDDLE_* variable.
 typedef struct hd_options {
   size_t size;  ///< sizeof(hd_options)
@@ -45,7 +47,20 @@ typedef struct hd_options {
   uint64_t stats;     ///< 1: keep histograms, and print statistics on stderr at the end.
   uint64_t seed;      ///< Unless 0, or with HD_SEEDED: makes the run repeatable. See seed.h.
   uint64_t deadlock;  ///< An hd_deadlock_mode; see deadlock.h.
+  uint64_t policy;    ///< An hd_policy.
+  uint64_t yield_polls;  ///< Under strict priorities: a thread yields at every so many polls.
+  /// An array of `band_count`, which need last only until the start is over. Bands imply strict
+  /// priorities and one worker each; see bands.h.
+  const struct hd_band* bands;
+  uint64_t band_count;
 } hd_options;
+
+/// Values of hd_options.policy.
+typedef enum hd_policy {
+  HD_POLICY_DEFAULT = 0,
+  HD_POLICY_FAIR = 1,      ///< Time slices and work stealing.
+  HD_POLICY_PRIORITY = 2,  ///< Strict priorities; see priority.h.
+} hd_policy;
 
 /// Values of hd_options.poller.
 typedef enum hd_poller { HD_POLLER_DEFAULT = 0, HD_POLLER_EPOLL = 1, HD_POLLER_POLL = 2 } hd_poller;
@@ -122,7 +137,7 @@ HD_API uint32_t hd_worker_count(void);
 /// Changes the number of workers. A surplus worker retires at its thread's next safepoint.
 ///
 /// Thread: any. Safepoint: no. Failure: HD_INVALID if out of range, which under a seed is all but
-/// 1; HD_NO_MEMORY.
+/// 1, or with bands; HD_NO_MEMORY.
 HD_API hd_status hd_set_worker_count(uint32_t count);
 
 /// The index of the worker that runs the caller.
