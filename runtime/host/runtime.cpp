@@ -4,6 +4,7 @@
 #include "diag/observation.h"
 #include "gc/collector.h"
 #include "heddle/stats.h"
+#include "host/housekeeping.h"
 #include "io/descriptor.h"
 #include "io/signal.h"
 #include "platform/clock.h"
@@ -83,6 +84,7 @@ hd_status start(const hd_options* options, Phase started) {
     return fail_to_start(HD_INVALID, complaint);
   }
   if ((settings.flags & HD_NO_FAULT_HANDLER) == 0) platform::install_fault_handler(explain_fault);
+  start_housekeeping();
   start_carriers();
   if (started == Phase::kStarted) admit_host_carriers();
   phase.store(started);
