@@ -1,6 +1,8 @@
 // The life of a thread: start, end, join, and what the end of the program and a fork do to it.
 #include "corelib/thread/thread.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 
 #include "corelib/heddle/scheduling.h"
@@ -27,6 +29,7 @@ constexpr size_t kThreadStackSize = size_t{4} << 20;
 // How long the exit of the program lets a thread that is being killed run its ensure clauses.
 constexpr int64_t kUnwindingGraceNs = 100'000'000;
 
+rlim_t address_space_limit;
 Thread* the_main_thread;
 bool main_has_ended;
 bool report_by_default = true;
@@ -95,6 +98,13 @@ void* run_thread(void* argument) {
   return nullptr;
 }
 
+// Under `ulimit -v` a crowd of threads gets smaller stacks, so that thousands still fit.
+size_t affordable_stack() {
+  const size_t share = address_space_limit / (count_listed_threads() + 1);
+  if (share >= 8 * kThreadStackSize) return kThreadStackSize;
+  return share >= kThreadStackSize ? kThreadStackSize / 4 : kThreadStackSize / 16;
+}
+
 void start_thread(Thread* thread, Args args, Proc* body) {
   if (load(main_has_ended)) raise(eThreadError, "can't alloc thread");
   Thread* parent = current_thread();
@@ -117,7 +127,7 @@ void start_thread(Thread* thread, Args args, Proc* body) {
   state->thread = thread;
   hd_thread_options options{};
   options.size = sizeof(options);
-  options.stack_size = kThreadStackSize;
+  options.stack_size = address_space_limit == RLIM_INFINITY ? kThreadStackSize : affordable_stack();
   options.flags = HD_THREAD_DETACHED;
   options.local = state;
   become_multithreaded();
@@ -287,6 +297,9 @@ void attach_service_thread() {
 void define_thread_life_cycle() {
   cThread = define_class<Thread>("Thread", cObject, nullptr, nullptr);
   native_type<Thread>.name = "VM/thread";  // As ruby's TypeError calls it.
+  rlimit limit{RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &limit);
+  address_space_limit = limit.rlim_cur;
   init_thread_list();
   add_root(the_main_thread);
   the_main_thread = adopt_caller();

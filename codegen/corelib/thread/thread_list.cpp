@@ -47,15 +47,19 @@ FixedList<Thread*>* try_snapshot(size_t capacity) {
 
 FixedList<Thread*>* snapshot() {
   for (size_t slack = 16;; slack *= 2) {
-    size_t count = 0;
-    for (const Shard& shard : shards) count += load(shard.size);
-    if (FixedList<Thread*>* threads = try_snapshot(count + slack)) return threads;
+    if (FixedList<Thread*>* threads = try_snapshot(count_listed_threads() + slack)) return threads;
   }
 }
 
 }  // namespace
 
 void init_thread_list() { add_root(shards); }
+
+size_t count_listed_threads() {
+  size_t count = 0;
+  for (const Shard& shard : shards) count += load(shard.size);
+  return count;
+}
 
 void list_thread(Thread* thread) {
   thread->serial = __atomic_add_fetch(&last_serial, 1, __ATOMIC_RELAXED);

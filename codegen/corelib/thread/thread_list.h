@@ -12,6 +12,7 @@ void init_thread_list();
 // Neither is a safepoint.
 void list_thread(Thread* thread);
 void unlist_thread(Thread* thread);
+size_t count_listed_threads();
 
 // The listed threads, oldest first. Some may have ended without running.
 Array* listed_threads();
