@@ -16,6 +16,7 @@ static Workload workloads[] = {
     {"yield", bench_yield},       {"mutex", bench_mutex},   {"pipeline", bench_pipeline},
     {"sleepers", bench_sleepers}, {"parked", bench_parked}, {"wake", bench_wake},
     {"echo", bench_echo},         {"trees", bench_trees},   {"pause", bench_pause},
+    {"sparks", bench_sparks},
 };
 enum { kWorkloadCount = sizeof workloads / sizeof *workloads };
 

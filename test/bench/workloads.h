@@ -16,6 +16,7 @@ uint64_t bench_wake(void);
 uint64_t bench_echo(void);
 uint64_t bench_trees(void);
 uint64_t bench_pause(void);
+uint64_t bench_sparks(void);
 
 // Ends the process unless `status` is HD_OK.
 void must(hd_status status);

@@ -17,6 +17,8 @@ void init_heddle() {
   define_select(heddle);
   define_alarm(heddle);
   define_limits(heddle);
+  define_transactions(heddle);
+  define_sparks(heddle);
   define_statistics(heddle);
   define_census(heddle);
 }

@@ -14,6 +14,8 @@ void define_mailbox(Class* heddle);
 void define_select(Class* heddle);
 void define_alarm(Class* heddle);
 void define_limits(Class* heddle);
+void define_transactions(Class* heddle);
+void define_sparks(Class* heddle);
 void define_statistics(Class* heddle);
 void define_census(Class* heddle);
 

@@ -29,8 +29,10 @@
 #include "heddle/priority.h"
 #include "heddle/runtime.h"
 #include "heddle/safepoint.h"
+#include "heddle/spark.h"
 #include "heddle/stats.h"
 #include "heddle/sync.h"
 #include "heddle/thread.h"
+#include "heddle/transaction.h"
 
 #endif
