@@ -53,7 +53,6 @@ class Context {
   // False if the OS refuses.
   bool prepare(Stack stack, Entry entry) {
 #ifdef HEDDLE_ADDRESS_SANITIZER
-    ASAN_UNPOISON_MEMORY_REGION(stack.low, stack.high - stack.low);
     asan_bottom_ = stack.low;
     asan_size_ = stack.high - stack.low;
 #endif
@@ -72,7 +71,8 @@ class Context {
     if (kAnnotate) __tsan_destroy_fiber(tsan_fiber_);
 #endif
 #ifdef HEDDLE_ADDRESS_SANITIZER
-    ASAN_UNPOISON_MEMORY_REGION(stack.low, stack.high - stack.low);
+    // The frames that will never return still have their red zones.
+    ASAN_UNPOISON_MEMORY_REGION(stack_pointer_, stack.high - static_cast<char*>(stack_pointer_));
 #endif
   }
 

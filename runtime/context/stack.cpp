@@ -43,7 +43,7 @@ struct ClassPool {
 };
 
 struct Pool {
-  platform::Lock lock;
+  platform::RankedLock<platform::LockRank::kLeaf> lock;
   ClassPool classes[kStackClasses];
   size_t mprotect_guards = 0;
   bool force_mprotect = false;

@@ -5,6 +5,11 @@
 #include <bit>
 
 #include "gc/layout.h"
+#include "platform/sanitizers.h"
+
+#ifdef HEDDLE_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+#endif
 
 // What trace callbacks report to.
 struct hd_tracer {
@@ -23,6 +28,10 @@ using Word [[gnu::may_alias]] = uintptr_t;
 // For stacks and other ranges that are scanned blindly. They hold sanitizers' red zones, and a
 // thread in a foreign call may be writing to them, though never a pointer that is the only one.
 __attribute__((no_sanitize("address", "thread"))) inline uintptr_t load_blindly(uintptr_t address) {
+#ifdef HEDDLE_ADDRESS_SANITIZER
+  // Nothing writes to a red zone, so it would keep alive whatever an earlier frame left there.
+  if (__asan_address_is_poisoned(reinterpret_cast<const void*>(address)) != 0) return 0;
+#endif
   return *reinterpret_cast<const volatile Word*>(address);
 }
 

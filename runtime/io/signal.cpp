@@ -27,7 +27,7 @@ struct Watch {
   struct sigaction earlier{};
 };
 
-constinit platform::Lock watches_lock;  // Before any lock of the scheduler.
+constinit platform::RankedLock<platform::LockRank::kSubsystem> watches_lock;
 constinit Watch watches[NSIG];
 
 void on_signal(int signal, siginfo_t* info, void* /*context*/) {

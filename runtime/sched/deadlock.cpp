@@ -18,7 +18,7 @@ constinit std::atomic<int64_t> explicit_tokens{0};  // Those of them that the pr
 constinit std::atomic<uint64_t> deadlocks_found{0};
 constinit std::atomic<hd_thread> told_of_total{0};
 
-constinit platform::Lock main_lock;  // A leaf.
+constinit platform::RankedLock<platform::LockRank::kLeaf> main_lock;
 constinit MainCandidate* candidates = nullptr;
 constinit MainCandidate forked_main;
 

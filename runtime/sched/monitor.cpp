@@ -228,7 +228,7 @@ class Monitor {
   bool trimming_ = false;
 };
 
-constinit platform::Lock start_lock;
+constinit platform::RankedLock<platform::LockRank::kStartup> start_lock;
 constinit platform::OsThread os_thread;
 constinit Monitor monitor;
 

@@ -21,7 +21,7 @@ struct RootedBlock {
 };
 
 // Changed only by threads that exclude pauses, so a pause reads the list without the lock.
-constinit platform::Lock blocks_lock;
+constinit platform::RankedLock<platform::LockRank::kSubsystem> blocks_lock;
 constinit RootedBlock* blocks = nullptr;
 constinit bool callback_added = false;
 
