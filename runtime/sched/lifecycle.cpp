@@ -11,6 +11,7 @@
 #include "sched/monitor.h"
 #include "sched/observer.h"
 #include "sched/roots.h"
+#include "sched/seeded.h"
 #include "sched/wait.h"
 
 namespace heddle::sched {
@@ -269,6 +270,7 @@ hd_status hd_spawn(const hd_thread_options* given, hd_entry entry, void* argumen
 }
 
 hd_status hd_join(hd_thread thread, hd_time deadline, void** result) {
+  sched::switch_point();
   const PauseExclusion exclusion;
   Thread& self = calling_thread();
   const JoinDependence dependence(self, thread, deadline);
@@ -288,6 +290,7 @@ hd_status hd_join(hd_thread thread, hd_time deadline, void** result) {
 }
 
 hd_status hd_await(hd_thread thread, hd_time deadline) {
+  sched::switch_point();
   const PauseExclusion exclusion;
   Thread& self = calling_thread();
   const JoinDependence dependence(self, thread, deadline);

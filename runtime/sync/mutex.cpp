@@ -5,6 +5,7 @@
 #include "sched/dependence.h"
 #include "sched/dispatch.h"
 #include "sched/priority/priority.h"
+#include "sched/seeded.h"
 #include "sched/wait.h"
 
 namespace heddle::sync {
@@ -134,6 +135,7 @@ using heddle::sched::Thread;
 using heddle::sync::Mutex;
 
 hd_status hd_mutex_lock(hd_mutex* mutex, hd_time deadline) {
+  heddle::sched::switch_point();
   const heddle::sched::PauseExclusion exclusion;
   return Mutex::from(mutex).lock(calling_thread(), deadline, true);
 }

@@ -29,6 +29,7 @@
 #include "heddle/priority.h"
 #include "heddle/runtime.h"
 #include "heddle/safepoint.h"
+#include "heddle/seed.h"
 #include "heddle/spark.h"
 #include "heddle/stats.h"
 #include "heddle/sync.h"
