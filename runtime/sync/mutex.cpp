@@ -43,9 +43,10 @@ bool Mutex::spin_to_take(Thread& self, uintptr_t waking, bool may_spin) {
   }
 }
 
-hd_status Mutex::lock_contended(Thread& self, hd_time deadline, bool interruptible) {
+hd_status Mutex::lock_contended(Thread& self, hd_time deadline, bool interruptible,
+                                const char* what) {
   if (owner() == &self) return HD_INVALID;
-  const sched::WaitReason reason{"a mutex", this, sched::WaitReason::Kind::kMutex, interruptible};
+  const sched::WaitReason reason{what, this, sched::WaitReason::Kind::kMutex, interruptible};
   if (sched::priority::in_force()) return lock_by_priority(self, reason, deadline);
   sched::LockDependence dependence(self, reason);
   hd_status verdict = HD_OK;

@@ -19,12 +19,14 @@ class Mutex : private sched::HeldLock {
 
   sched::Thread* owner() const { return owner_in(state_.load(std::memory_order_relaxed)); }
 
-  hd_status lock(sched::Thread& self, hd_time deadline, bool interruptible) {
+  // `what` describes the wait in reports.
+  hd_status lock(sched::Thread& self, hd_time deadline, bool interruptible,
+                 const char* what = "a mutex") {
     uintptr_t state = state_.load(std::memory_order_relaxed);
     if (owner_in(state) != nullptr ||
         !state_.compare_exchange_weak(state, state | word_of(self), std::memory_order_acquire))
         [[unlikely]] {
-      return lock_contended(self, deadline, interruptible);
+      return lock_contended(self, deadline, interruptible, what);
     }
     list_as_held_by(self);
     return HD_OK;
@@ -63,7 +65,8 @@ class Mutex : private sched::HeldLock {
   }
 
   bool spin_to_take(sched::Thread& self, uintptr_t waking, bool may_spin);
-  hd_status lock_contended(sched::Thread& self, hd_time deadline, bool interruptible);
+  hd_status lock_contended(sched::Thread& self, hd_time deadline, bool interruptible,
+                           const char* what);
   void unlock_contended();
   // In mutex_by_priority.cpp.
   hd_status lock_by_priority(sched::Thread& self, const sched::WaitReason& reason,

@@ -83,9 +83,12 @@ void leave_chain(Thread& self) {
 
 [[gnu::noinline]] hd_status wait_for_turn(hd_spark& spark, Thread& self, hd_time deadline) {
   if (spark.mutex().owner() == &self) return HD_INVALID;
-  if (deadline != HD_FOREVER) return spark.mutex().lock(self, deadline, true);
+  const auto lock = [&] {
+    return spark.mutex().lock(self, deadline, true, "the value of a spark");
+  };
+  if (deadline != HD_FOREVER) return lock();
   if (const hd_status refusal = enter_chain(self, spark); refusal != HD_OK) return refusal;
-  const hd_status status = spark.mutex().lock(self, HD_FOREVER, true);
+  const hd_status status = lock();
   leave_chain(self);
   return status;
 }

@@ -13,11 +13,12 @@
 #include "heddle/deadlock.h"
 
 namespace rb {
+
+Class* eDeadlockError;
+
 namespace {
 
 constexpr size_t kMaxInlineDepth = 64;
-
-Class* eDeadlockError;
 
 // Null unless the first word of `record` is the start of something in the heap.
 const Class* header_of(const void* record) {

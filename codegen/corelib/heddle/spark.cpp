@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "corelib/array/write_lock.h"
+#include "corelib/heddle/deadlock.h"
 #include "corelib/heddle/module.h"
 #include "corelib/object/define.h"
 #include "corelib/thread/wait.h"
@@ -67,7 +68,7 @@ Spark* new_spark(Value, Block block) {
 [[gnu::noinline]] void* wait_for_value(hd_spark* lazy) {
   void* value = nullptr;
   if (blocking_wait([&] { return hd_spark_value(lazy, HD_FOREVER, &value); }, true) != HD_OK) {
-    raise(eThreadError, "deadlock; the value of a spark is needed to compute that value");
+    raise(eDeadlockError, "deadlock; the value of a spark is needed to compute that value");
   }
   return value;
 }
