@@ -21,6 +21,7 @@ struct Registry {
   bool open_to_hosts = false;
   platform::Event someone_finished;
   sigset_t signal_mask{};
+  std::atomic<bool> warned_of_stacks{false};
 };
 constinit Registry registry;
 
@@ -83,6 +84,11 @@ void pass_worker_for(Worker& worker, Thread& thread) {
 void run_or_fail(Carrier& carrier, Thread& thread) {
   if (ensure_stack(*carrier.worker, thread)) return run_threads(carrier, thread);
   if (carrier.dedicated) finish_dedication(carrier, HD_NO_MEMORY, nullptr);
+  // No join and no hd_enter will report this one.
+  if (thread.has(HD_THREAD_DETACHED) && !thread.has(HD_THREAD_SERVICE) && !carrier.dedicated &&
+      !registry.warned_of_stacks.exchange(true)) {
+    platform::warn("out of memory for stacks; a thread has ended without running");
+  }
   end_thread_from_outside(thread, Thread::Life::kNeverRan);
 }
 

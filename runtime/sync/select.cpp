@@ -36,11 +36,12 @@ class Scratch {
   T* items_;
 };
 
-// A number below `bound`. Host threads share a sequence.
+// A number below `bound`. Each worker has a sequence, which the seed moves; host threads share one.
 size_t random_below(const Thread& self, size_t bound) {
   static constinit std::atomic<uint32_t> host_draws{0};
   uint32_t draw = self.has(Thread::kHost) ? host_draws.fetch_add(1, std::memory_order_relaxed)
                                           : self.running_worker().selections++;
+  draw += static_cast<uint32_t>(sched::settings.seed) << 16;
   for (int round = 0; round < 3; ++round) draw = (draw ^ draw >> 15) * 0x9E3779B1U + 1;
   return uint64_t{draw} * bound >> 32;
 }
