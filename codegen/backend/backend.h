@@ -6,7 +6,8 @@
 //   - `i32 @main(i32 argc, ptr argv)`, which starts the runtime. Everything else is internal.
 //   - Plain declarations (not dso_local) of the extern "C" functions and data that it uses from the
 //     core library, the runtime and the C and C++ libraries.
-//   - For backtraces, a DILocation on each call. The name and file of its DISubprogram become the
+//   - For backtraces, a DILocation on each call; for debuggers, on the other instructions too. The
+//   name and file of its DISubprogram become the
 //     frame's label and file; inlinedAt chains become frames; a frame on line 0 is left out.
 #pragma once
 
@@ -48,6 +49,8 @@ struct Options {
   /// False leaves out every poll, so that a thread runs until it blocks.
   bool polls = true;
   Tiering tiering = Tiering::kBackground;
+  /// Whether `run` names its code for perf.
+  bool perf_map = false;
 };
 
 /// Why a program could not be compiled, linked or written; what() is ready to show.

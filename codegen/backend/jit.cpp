@@ -2,6 +2,7 @@
 //
 // Once main has started, only the optimiser's thread uses LLVM, so no green thread runs it on its
 // small stack or waits for it.
+#include <llvm/ExecutionEngine/Orc/Debugging/DebuggerSupport.h>
 #include <llvm/ExecutionEngine/Orc/IndirectionUtils.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
@@ -17,6 +18,7 @@
 #include "backend/errors.h"
 #include "backend/object_code.h"
 #include "backend/optimizer_queue.h"
+#include "backend/perf_map.h"
 #include "backend/tiers.h"
 #include "corelib/object/line_table.h"
 #include "heddle/llvm/orc.h"
@@ -27,7 +29,9 @@ using namespace llvm;
 
 namespace {
 
-// Generated code and pthread_atfork reach the process's one queue through this.
+constexpr uint64_t kStubSize = 8;  // On x86-64 and AArch64 alike.
+
+// Generated code reaches the process's one queue through this.
 OptimizerQueue* optimizer_queue = nullptr;
 
 void* tick(uint32_t site) { return optimizer_queue->tick(site); }
@@ -93,9 +97,17 @@ class Jit {
     if (auto* linker = dyn_cast<orc::ObjectLinkingLayer>(&session_->getObjLinkingLayer())) {
       linker->addPlugin(std::make_unique<DropKeepAliveEdges>());
     }
+    // Where LLVM cannot tell debuggers of the code, it runs all the same.
+    consumeError(orc::enableDebuggerSupport(*session_));
+    if (options.perf_map) perf_map_.emplace();
   }
 
   OptimizerQueue& queue() { return queue_; }
+
+  void after_fork(bool in_child) {
+    if (in_child && perf_map_) perf_map_->save();
+    queue_.after_fork(in_child);
+  }
 
   Main* load_quick_code() {
     constexpr auto kFunction = JITSymbolFlags::Exported | JITSymbolFlags::Callable;
@@ -108,7 +120,9 @@ class Jit {
     symbols[session_->mangleAndIntern(kTickFunction)] = {orc::ExecutorAddr::fromPtr(&tick),
                                                          JITSymbolFlags(kFunction)};
     for (const StringRef name : stubs.keys()) {
-      symbols[session_->mangleAndIntern(name)] = stubs_->findStub(name, false);
+      const orc::ExecutorSymbolDef stub = stubs_->findStub(name, false);
+      symbols[session_->mangleAndIntern(name)] = stub;
+      if (perf_map_) perf_map_->add(stub.getAddress().getValue(), kStubSize, name + " (stub)");
     }
     check(session_->getMainJITDylib().define(orc::absoluteSymbols(std::move(symbols))));
 
@@ -141,10 +155,17 @@ class Jit {
   void load(Module& module, const Pipeline& pipeline) {
     pipeline.optimize(module);
     ObjectCode code = generate_code(module, pipeline);
+    const auto functions = perf_map_ ? functions_in(*code.object) : std::vector<CodeRange>();
     check(session_->addObjectFile(std::move(code.object)));
     line_tables_.push_back(std::move(code.line_table));
-    rb::rb_add_line_table(address_of(code.code_symbol).toPtr<const void*>(),
+    const orc::ExecutorAddr start = address_of(code.code_symbol);
+    rb::rb_add_line_table(start.toPtr<const void*>(),
                           reinterpret_cast<const rb::LineTable*>(line_tables_.back().data()));
+    if (!perf_map_) return;
+    for (const CodeRange& function : functions) {
+      perf_map_->add(start.getValue() + function.offset, function.size, function.name);
+    }
+    perf_map_->save();
   }
 
   void* optimize(uint32_t index) {
@@ -179,7 +200,11 @@ class Jit {
   std::unique_ptr<orc::IndirectStubsManager> stubs_;
   std::unique_ptr<Module> quick_module_;  // Kept because freeing it would delay the start.
   std::deque<std::vector<uint32_t>> line_tables_;
+  std::optional<PerfMap> perf_map_;
 };
+
+// pthread_atfork reaches the process's one JIT through this.
+Jit* running_jit = nullptr;
 
 // LLVM's static destructors must not run while the optimiser's thread may.
 [[noreturn]] void exit_at_once(int status, void* /*unused*/ = nullptr) {
@@ -193,8 +218,9 @@ Main* load(Program program, const Options& options) {
   Jit& jit = *new Jit(std::move(program), options);  // The process never outlives it.
   Main* main_function = jit.load_quick_code();
   optimizer_queue = &jit.queue();
-  pthread_atfork([] { optimizer_queue->before_fork(); }, [] { optimizer_queue->after_fork(false); },
-                 [] { optimizer_queue->after_fork(true); });
+  running_jit = &jit;
+  pthread_atfork([] { optimizer_queue->before_fork(); }, [] { running_jit->after_fork(false); },
+                 [] { running_jit->after_fork(true); });
   on_exit(exit_at_once, nullptr);
   return main_function;
 }

@@ -96,8 +96,7 @@ void check_output_path(const std::string& output_path) {
 void link_executable(ArrayRef<StringRef> objects, const std::string& output_path) {
   const ScratchDirectory scratch(output_path);
   const std::string executable = scratch.file("program");
-  // The objects' debug information holds site numbers, which would mislead a debugger.
-  std::vector<std::string> arguments{"-pie", "-Wl,--strip-debug", "-o", executable};
+  std::vector<std::string> arguments{"-pie", "-o", executable};
   for (const auto [index, contents] : enumerate(objects)) {
     arguments.push_back(scratch.file(Twine(index) + ".o"));
     std::error_code error;

@@ -1,8 +1,4 @@
-// Generates an object together with its line table (corelib/object/line_table.h).
-//
-// Before code generation each call's chain of source frames is numbered, and the number replaces
-// the call's line. All other debug information goes. The object's DWARF line program then says
-// which addresses belong to which number, at little cost in compile time.
+// Generates an object, with debug information, and its line table (corelib/object/line_table.h).
 #pragma once
 
 #include <cstdint>

@@ -46,7 +46,8 @@ void add_number_option(CLI::App& app, const std::string& option, Number& number,
 bool is_operand(const std::string& word) { return !word.starts_with('-'); }
 
 bool takes_value(const std::string& word) {
-  return word == "--tiering" || word == "--seed" || word == "--runs" || word == "--timeout";
+  return word == "--tiering" || word == "--seed" || word == "--runs" || word == "--timeout" ||
+         word == "--trace";
 }
 
 // Removes and returns the words that follow FILE and are the program's. For `run` that is all of
@@ -97,6 +98,28 @@ bool environment_has_seed() {
   return seed != nullptr && *seed != '\0';
 }
 
+// These two only set the runtime's variables, which child processes then inherit.
+void add_observation_options(CLI::App& run) {
+  const auto trace_to = [](const std::string& path) {
+    if (path.empty()) throw UsageError("--trace needs the name of a file");
+    setenv("HEDDLE_TRACE", path.c_str(), 1);
+  };
+  run.add_option_function<std::string>("--trace", trace_to, "Write a trace that Perfetto opens")
+      ->type_name("JSON");
+  run.add_flag_callback(
+      "--stats", [] { setenv("HEDDLE_STATS", "1", 1); }, "Print statistics on stderr at the end");
+}
+
+bool environment_wants_perf_map() {
+  const char* variable = std::getenv("HEDDLE_PERF_MAP");
+  const std::string value = variable != nullptr ? variable : "";
+  // perf sets this for the command that it starts.
+  if (value.empty()) return std::getenv("PERF_BUILDID_DIR") != nullptr;
+  if (value == "0" || value == "1") return value == "1";
+  throw std::runtime_error("HEDDLE_PERF_MAP=" + value.substr(0, value.find('\n')) +
+                           ": the switch for perf's map must be 0 or 1");
+}
+
 void add_test_options(CLI::App& test, TestPlan& plan) {
   constexpr int kMillion = 1'000'000;
   const auto add_list = [&](const char* name, auto& values, const char* help) {
@@ -141,6 +164,7 @@ Command parse_command_line(std::vector<std::string> arguments) {
   command.program_arguments = take_program_arguments(arguments);
   bool emit_llvm = false;
   bool no_polls = false;
+  bool perf_map = false;
   std::string tiering = "background";
 
   CLI::App app("Compiles Ruby programs onto preemptive green threads and a parallel collector.",
@@ -160,6 +184,8 @@ Command parse_command_line(std::vector<std::string> arguments) {
   add_tiering_option(*run, tiering);
   add_number_option(*run, "--seed", command.seed, 0,
                     "Run repeatably, on this seed's schedule and a virtual clock");
+  add_observation_options(*run);
+  run->add_flag("--perf-map", perf_map, "Name compiled code for perf, in /tmp/perf-PID.map");
   run->footer("Whatever follows FILE is passed to the program as ARGV.");
   build->add_option("-o,--output", command.output, "The file to write")->type_name("EXE");
   build->add_flag("--switch-points", command.switch_points,
@@ -181,6 +207,7 @@ Command parse_command_line(std::vector<std::string> arguments) {
   }
 
   command.options = {.polls = !no_polls, .tiering = kTierings.at(tiering)};
+  command.options.perf_map = run->parsed() && (perf_map || environment_wants_perf_map());
   if (explore->parsed() || (run->parsed() && (command.seed || environment_has_seed()))) {
     command.switch_points = true;
     if (tiering == "background") command.options.tiering = backend::Tiering::kRepeatable;

@@ -11,7 +11,6 @@
 #include "corelib/heddle/module.h"
 #include "corelib/numeric/integer.h"
 #include "corelib/object/define.h"
-#include "corelib/object/lookalike.h"
 #include "corelib/object/model.h"
 #include "corelib/string/string.h"
 #include "heddle/stats.h"
@@ -24,6 +23,11 @@ struct Tally {
   uint64_t count = 0;
   uint64_t bytes = 0;
 };
+
+// Generated code allocates with a copy of traced_type.
+bool may_be_object(const hd_type& type) {
+  return type.name == traced_type.name || &type == &untraced_type || &type == &string_type;
+}
 
 // Where a String, an Array or a Hash keeps its contents; otherwise null.
 const void* contents_of(const HeapObject* object, const Class* klass) {
@@ -59,8 +63,7 @@ class Census {
   // During the pause.
   void count(void* memory, const hd_type* type, size_t size) {
     const auto* object = static_cast<const HeapObject*>(memory);
-    const bool may_be_object = type != &lookalike_type && type != &conservative_type;
-    Tally* tally = may_be_object ? tally_for(object) : nullptr;
+    Tally* tally = may_be_object(*type) ? tally_for(object) : nullptr;
     if (tally == nullptr) {
       records_.push_back({memory, size});
       return;
