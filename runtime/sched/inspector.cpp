@@ -1,6 +1,7 @@
 #include "sched/inspector.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "heddle/gc.h"
 #include "platform/clock.h"
@@ -47,11 +48,17 @@ void inspect_total_deadlock() {
   total.store(hd_deadlock_count() == found_before ? Total::kInspected : Total::kNone);
 }
 
+[[gnu::noinline]] void clear_stack_below() {
+  char frame[4096];
+  explicit_bzero(frame, sizeof frame);
+}
+
 }  // namespace
 
 bool summon_inspector(void (*errand)()) {
   const hd_thread_options options = {.size = sizeof options, .flags = HD_THREAD_SERVICE};
   const hd_entry entry = [](void* erased) -> void* {
+    hd_deadlock_clear_stack();
     reinterpret_cast<void (*)()>(erased)();
     return nullptr;
   };
@@ -92,3 +99,7 @@ void forget_inspectors() {
 }
 
 }  // namespace heddle::sched
+
+void hd_deadlock_clear_stack() {
+  if (heddle::sched::reports_unreachable_threads()) heddle::sched::clear_stack_below();
+}

@@ -6,6 +6,7 @@
 #include "corelib/memory/finalizers.h"
 #include "corelib/numeric/integer.h"
 #include "corelib/object/define.h"
+#include "heddle/deadlock.h"
 
 namespace rb {
 namespace {
@@ -65,6 +66,7 @@ Value gc_stat(Value, Optional given) {
 void gc_start(Value, Keywords keywords) {
   keywords.permit({"full_mark"_sym, "immediate_mark"_sym, "immediate_sweep"_sym});
   const bool is_full = keywords.get("full_mark"_sym, kTrue).truthy();
+  hd_deadlock_clear_stack();
   hd_gc_collect(is_full ? HD_COLLECT_MAJOR : HD_COLLECT_MINOR);
   await_finalizers();
 }

@@ -9,6 +9,7 @@
 #include "corelib/thread/priority.h"
 #include "corelib/thread/thread_list.h"
 #include "corelib/thread/wait.h"
+#include "heddle/deadlock.h"
 #include "heddle/runtime.h"
 
 namespace rb {
@@ -36,6 +37,7 @@ Value kernel_sleep(Value, Optional interval) {
   const hd_time start = hd_now();
   const hd_time deadline = deadline_from_interval(interval.value_or(kNil));
   if (deadline == HD_NO_WAIT) hd_yield();
+  hd_deadlock_clear_stack();
   sleep_until(std::min(deadline, kFarFuture));
   return seconds_since(start);
 }

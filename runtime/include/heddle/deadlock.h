@@ -100,6 +100,12 @@ HD_API hd_report_kind hd_deadlock_cause(void);
 /// Thread: any. Safepoint: no.
 HD_API uint64_t hd_deadlock_count(void);
 
+/// Zeroes the dead stack just below the caller, if unreachable threads are being sought. A stale
+/// word there could end up in a later frame, and hide one. Call it after spawning a thread.
+///
+/// Thread: green. Safepoint: no.
+HD_API void hd_deadlock_clear_stack(void);
+
 /// Names a mutex, a channel or another object of waits in reports. A null `label` removes the name.
 /// That of an object in the heap goes with the object.
 ///
