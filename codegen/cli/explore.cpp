@@ -14,6 +14,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <system_error>
@@ -62,6 +63,11 @@ class RepeatedInput {
   }
 
   bool exists() const { return start_ >= 0; }
+  // Empty if there is none, or it has no name any more.
+  std::string path() const {
+    std::error_code unnamed;
+    return exists() ? std::filesystem::canonical("/proc/self/fd/0", unnamed).string() : "";
+  }
   void rewind() const {
     if (exists()) lseek(STDIN_FILENO, start_, SEEK_SET);
   }
@@ -158,10 +164,20 @@ std::string quoted_for_shell(const std::string& word) {
   return quoted + "'";
 }
 
-std::string replay_command(uint64_t seed, const std::vector<std::string>& arguments) {
-  std::string command = "heddle run --seed " + std::to_string(seed);
+std::string replay_command(uint64_t seed, const std::vector<std::string>& arguments,
+                           const RepeatedInput& input) {
+  std::string command;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string setting = *entry;
+    if (!setting.starts_with("HEDDLE_") || setting.starts_with("HEDDLE_SEED=")) continue;
+    const size_t value = setting.find('=') + 1;
+    command += setting.substr(0, value) + quoted_for_shell(setting.substr(value)) + " ";
+  }
+  command += "heddle run --seed " + std::to_string(seed);
   if (arguments.front().starts_with('-')) command += " --";
   for (const std::string& argument : arguments) command += " " + quoted_for_shell(argument);
+  if (const std::string path = input.path(); !path.empty())
+    command += " < " + quoted_for_shell(path);
   return command;
 }
 
@@ -196,7 +212,7 @@ bool explore(const Exploration& plan, const std::vector<std::string>& arguments,
     show_output(outcome.out, was_stopped, stdout);
     show_output(outcome.err, was_stopped, stderr);
     std::printf("run %" PRIu64 " of %" PRIu64 " failed: %s\nreplay it with: %s\n", run, plan.runs,
-                failure->c_str(), replay_command(seed, arguments).c_str());
+                failure->c_str(), replay_command(seed, arguments, input).c_str());
     return false;
   }
   progress.finish();

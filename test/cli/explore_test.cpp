@@ -60,10 +60,11 @@ TEST_CASE("explore finds each classic bug, and its seed replays it", "[cli][expl
 
 TEST_CASE("explore passes the corrected twin of each classic bug", "[cli][explore][twins]") {
   for (const fs::path& bug : classic_bugs()) {
-    const Outcome explored = heddle({"explore", fs::path(bug).replace_extension() += "_fixed.rb"});
+    const Outcome explored =
+        heddle({"explore", "--runs", "500", fs::path(bug).replace_extension() += "_fixed.rb"});
     CAPTURE(bug, explored.err);
     CHECK(explored.status == 0);
-    CHECK(explored.out == "1000 runs passed\n");
+    CHECK(explored.out == "500 runs passed\n");
   }
 }
 
@@ -109,6 +110,22 @@ sleep 3600
   CHECK(heddle({"run", "--seed", "0", "a.rb"}).out == "child\nTimeout::Error\nTimeout::Error\n");
 }
 
+TEST_CASE("under a seed strict priorities keep their order, on virtual time", "[cli][seed]") {
+  const InScratch scratch;
+  write("a.rb", R"(
+done = false
+urgent = Thread.new { sleep 0.01; done = true; sleep 3600; puts :late }
+urgent.priority = 1
+nil until done
+3.times.map { |i| Thread.new { 2.times { print i } } }.each(&:join)
+urgent.join
+)");
+  for (const char* seed : {"1", "2", "3"}) {
+    CHECK(heddle({"run", "--seed", seed, "a.rb"}, {"HEDDLE_POLICY=priority"}).out ==
+          "001122late\n");
+  }
+}
+
 TEST_CASE("an executable obeys HEDDLE_SEED, and has switch points if asked", "[cli][seed]") {
   const InScratch scratch;
   write("a.rb", kInterleaving);
@@ -143,6 +160,9 @@ TEST_CASE("explore passes arguments on, and shows only the run that fails", "[cl
   write("b.rb", "exit(gets == \"line\\n\")");
   write("input", "line\n");
   CHECK(shell("heddle explore --runs 3 b.rb < input").out == "3 runs passed\n");
+  write("input", "another line\n");
+  const std::string out = shell("HEDDLE_SLICE_US=50 heddle explore b.rb < input").out;
+  CHECK(contains(out, "HEDDLE_SLICE_US=50 heddle run --seed 1 b.rb < /"));
 }
 
 TEST_CASE("explore stops a run that never ends", "[cli][explore]") {

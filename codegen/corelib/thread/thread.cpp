@@ -185,8 +185,9 @@ bool join(Thread* thread, hd_time deadline) {
   if (thread == main_thread()) raise(eThreadError, "Target thread must not be main thread");
   if (!await(thread, deadline)) return false;
   if (!thread->has_run) raise(eThreadError, "can't create Thread: Cannot allocate memory");
-  if (!thread->error.is_nil()) raise(thread->error);
-  return true;
+  if (thread->error.is_nil()) return true;
+  poll();  // If the thread has also raised its error in this one, that must not come a second time.
+  raise(thread->error);
 }
 
 Thread* thread_join(Thread* self, Optional limit) {
