@@ -6,6 +6,7 @@ diag/debugger.cpp publishes the layout of its thread records.
 
 import contextlib
 import itertools
+import re
 import struct
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -124,7 +125,8 @@ def green_threads() -> Iterator[Thread]:
     for number in range(read(layout.record_count, 4)):
         slab, place = divmod(number, layout.slab_records)
         record = read(layout.slabs + slab * WORD) + place * layout.record_size
-        if read(record + layout.life, 1) == LIVE and not read(record + layout.flags, 2) & HOST_THREAD:
+        is_host = read(record + layout.flags, 2) & HOST_THREAD
+        if read(record + layout.life, 1) == LIVE and not is_host:
             yield describe(layout, number, record, pointers)
 
 
@@ -185,11 +187,23 @@ class Frame(NamedTuple):
         return f"{self.function} at {self.place}" if self.place else self.function
 
 
+def shorten(function: str) -> str:
+    """Drops the parameters and template arguments of a C++ name."""
+    if "::" not in function:
+        return function
+    function = function.replace("(anonymous namespace)::", "")
+    dropped = 1
+    while dropped:
+        function, dropped = re.subn(r"<[^<>]*>|\([^()]*\)( const)?", "", function)
+    return function
+
+
 def walk(frame: Any) -> Iterator[Frame]:
     while frame is not None and frame.pc() != 0:
         line = frame.find_sal()
         place = f"{line.symtab.filename}:{line.line}" if line.symtab and line.line else None
-        yield Frame(frame.name() or f"{frame.pc():#x}", place)
+        function = frame.name() or f"{frame.pc():#x}"
+        yield Frame(function if place else shorten(function), place)
         frame = frame.older()
 
 

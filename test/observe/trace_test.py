@@ -140,9 +140,8 @@ class TraceTest(ScratchCase):
 
     def test_any_name_is_escaped(self) -> None:
         source = r"""
-          ["q\"b\\s/", "\n\t\x01\x1f", "é→😀", "a\xFF\xC0\x80\xED\xA0\x80z", "→" * 999].each do |name|
-            Thread.new { Thread.current.name = name }.join
-          end
+          names = ["q\"b\\s/", "\n\t\x01\x1f", "é→😀", "a\xFF\xC0\x80\xED\xA0\x80z", "→" * 999]
+          names.each { |name| Thread.new { Thread.current.name = name }.join }
         """
         names = {run["name"] for run in self.trace(source).runs}
         expected = {'q"b\\s/', "\n\t\x01\x1f", "é→😀", "a" + "\ufffd" * 6 + "z", "→" * 86}
@@ -188,18 +187,18 @@ class TraceTest(ScratchCase):
         limited = 'trap "" XFSZ; ulimit -f 400; exec "$0" run --trace trace.json prog.rb'
         outcome = self.execute("sh", "-c", limited, HEDDLE, HEDDLE_WORKERS="1")
         self.assertEqual((outcome.returncode, outcome.stdout), (0, "done\n"))
-        self.assertRegex(outcome.stderr, r"\A[^\n]*the trace ends here[^\n]*trace.json[^\n]*\n\Z")
+        self.assertRegex(outcome.stderr, r"\A.*the trace ends here.*trace.json.*\n\Z")
         self.assertTrue(self.load().runs)
 
     def test_an_unwritable_path_gets_one_line(self) -> None:
         outcome = self.run_program("puts 1", HEDDLE_TRACE="missing/trace.json")
         self.assertEqual((outcome.returncode, outcome.stdout), (1, ""))
-        self.assertRegex(outcome.stderr, r"\A[^\n]*HEDDLE_TRACE=missing/trace.json[^\n]*No such.*\n\Z")
+        self.assertRegex(outcome.stderr, r"\A.*HEDDLE_TRACE=missing/trace.json.*No such.*\n\Z")
 
     def test_memory_does_not_grow_with_the_trace(self) -> None:
         source = """
           def resident_kb = File.read("/proc/self/status")[/VmRSS:\\s*(\\d+)/, 1].to_i
-          def switch(times) = Array.new(2) { Thread.new { times.times { Thread.pass } } }.each(&:join)
+          def switch(n) = Array.new(2) { Thread.new { n.times { Thread.pass } } }.each(&:join)
           switch(10_000)
           before = resident_kb
           switch(150_000)

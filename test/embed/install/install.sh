@@ -7,7 +7,8 @@ rm -rf "$PREFIX"
 mv first "$PREFIX"
 
 for file in bin/heddle lib/libheddle.a lib/heddle-safepoints.so lib/pkgconfig/heddle.pc \
-  lib/cmake/heddle/heddleConfig.cmake include/heddle/heddle.h include/heddle/llvm/safepoints.h; do
+  share/heddle/heddle-gdb.py lib/cmake/heddle/heddleConfig.cmake \
+  include/heddle/heddle.h include/heddle/llvm/safepoints.h; do
   [[ -f $PREFIX/$file ]] || fail "$file is not installed"
 done
 
