@@ -134,9 +134,11 @@ bool try_pause(FunctionRef<void()> job) {
   self.context.call_as_suspended([&] {
     won = !pausing.exchange(true);
     if (!won) return wait_out_pause(worker);
-    const observer::Span span(observer::Phase::kPause);
-    stop_everyone_but(worker);
-    job();
+    {
+      const observer::Span span(observer::Phase::kPause);  // Over before the next can begin.
+      stop_everyone_but(worker);
+      job();
+    }
     resume_everyone();
   });
   return won;

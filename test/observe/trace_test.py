@@ -138,6 +138,11 @@ class TraceTest(ScratchCase):
         self.assertEqual(trace.names_on("sweeper 0"), {"sweep"})
         self.assertGreater(trace.of("C")[-1]["args"]["live_bytes"], 200_000 * 16)
 
+    def test_pauses_of_rival_threads_do_not_overlap(self) -> None:
+        source = "Array.new(4) { Thread.new { 100.times { GC.start } } }.each(&:join)"
+        pauses = self.trace(source, HEDDLE_WORKERS="4").of("X", name="pause")
+        self.assertGreaterEqual(len(pauses), 400)
+
     def test_any_name_is_escaped(self) -> None:
         source = r"""
           names = ["q\"b\\s/", "\n\t\x01\x1f", "é→😀", "a\xFF\xC0\x80\xED\xA0\x80z", "→" * 999]
