@@ -27,6 +27,19 @@ bool lies_on(const FrameRecord* record, context::Stack stack) {
          reinterpret_cast<uintptr_t>(record) % alignof(FrameRecord) == 0;
 }
 
+size_t follow_records(const FrameRecord* record, context::Stack stack, void** frames,
+                      size_t capacity) {
+  size_t count = 0;
+  while (count < capacity && lies_on(record, stack)) {
+    // AArch64's pointer authentication keeps a signature in the bits above the address.
+    constexpr uintptr_t kAddressBits = (uintptr_t{1} << 48) - 1;
+    frames[count++] =
+        reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(record->return_address) & kAddressBits);
+    record = record->caller > record ? record->caller : nullptr;
+  }
+  return count;
+}
+
 #if defined(HEDDLE_USE_LIBUNWIND) && defined(__x86_64__)
 
 // libunwind follows unwind tables, and frame pointers through code that has none registered.
@@ -62,15 +75,7 @@ bool look_up(const void* address, std::span<char> name) {
 bool look_up(const void* /*address*/, std::span<char> /*name*/) { return false; }
 
 size_t walk(const FrameRecord* record, context::Stack stack, void** frames, size_t capacity) {
-  size_t count = 0;
-  while (count < capacity && lies_on(record, stack)) {
-    // AArch64's pointer authentication keeps a signature in the bits above the address.
-    constexpr uintptr_t kAddressBits = (uintptr_t{1} << 48) - 1;
-    frames[count++] =
-        reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(record->return_address) & kAddressBits);
-    record = record->caller > record ? record->caller : nullptr;
-  }
-  return count;
+  return follow_records(record, stack, frames, capacity);
 }
 
 #endif
@@ -84,6 +89,11 @@ size_t walk(const context::Context& suspended, context::Stack stack, void** fram
 
 size_t walk_thread(const sched::Thread& thread, std::span<void*> frames) {
   return walk(thread.context, thread.stack, frames.data(), frames.size());
+}
+
+size_t follow_frame_pointers(const sched::Thread& thread, std::span<void*> frames) {
+  return follow_records(static_cast<const FrameRecord*>(thread.context.frame()), thread.stack,
+                        frames.data(), frames.size());
 }
 
 bool find_symbol(const void* address, std::span<char> name) { return look_up(address, name); }

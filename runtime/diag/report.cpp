@@ -124,10 +124,19 @@ void Report::capture_wait(const Thread& thread, Entry& entry) {
   entry.label = places_.keep(label_of(entry.object));
 }
 
+// A crowd is unwound once: a chain of frame pointers that has proved whole is taken at its word.
+const Places::Addresses& Report::return_addresses_of(const Thread& thread) {
+  void* buffer[kMostAddresses];
+  const Places::Addresses& chain = places_.keep({buffer, follow_frame_pointers(thread, buffer)});
+  if (whole_chains_.contains(&chain)) return chain;
+  const Places::Addresses& unwound = places_.keep({buffer, walk_thread(thread, buffer)});
+  if (&unwound == &chain) whole_chains_.insert(&chain);
+  return unwound;
+}
+
 void Report::capture_places(const Thread& thread, Entry& entry) {
   if (entry.is_host) return;
-  void* addresses[kMostAddresses];
-  entry.return_addresses = &places_.keep({addresses, walk_thread(thread, addresses)});
+  entry.return_addresses = &return_addresses_of(thread);
   if (hd_frame site{}; hooks_.spawn_site != nullptr &&
                        hooks_.spawn_site(hooks_.data, thread.roots.head.local, &site)) {
     entry.spawn_site = places_.keep(site).data();

@@ -40,11 +40,13 @@ class Report : public hd_report {
   Entry& entry_of(sched::Thread& thread);
   void capture_wait(const sched::Thread& thread, Entry& entry);
   void capture_places(const sched::Thread& thread, Entry& entry);
+  const Places::Addresses& return_addresses_of(const sched::Thread& thread);
   void put_in_order();
 
   const hd_report_hooks hooks_;
   Places places_;
-  platform::Map<const sched::Thread*, Entry> entries_;  // Of holders too.
+  platform::Set<const Places::Addresses*> whole_chains_;  // Of frame pointers.
+  platform::Map<const sched::Thread*, Entry> entries_;    // Of holders too.
   platform::Vector<Entry*> listed_;
   platform::Vector<const hd_report_thread*> published_;
   platform::String text_;
