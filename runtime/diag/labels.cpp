@@ -18,7 +18,8 @@ struct Label {
 };
 using Labels = platform::Map<const void*, Label*>;
 
-constinit platform::Lock lock;  // Before the collector's. A pause does without it: see Access.
+constinit platform::RankedLock<platform::LockRank::kSubsystem>
+    lock;  // Before the collector's. A pause does without it: see Access.
 constinit Labels* labels = nullptr;
 constinit hd_report_hooks hooks{};
 

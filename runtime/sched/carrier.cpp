@@ -17,7 +17,7 @@ namespace {
 struct Registry {
   platform::RankedLock<platform::LockRank::kCarriers> lock;
   Carrier* all = nullptr;
-  Carrier* spares = nullptr;
+  Carrier* spares = nullptr;  // Not to be followed once the runtime halts: they are being freed.
   bool open_to_hosts = false;
   platform::Event someone_finished;
   sigset_t signal_mask{};
@@ -282,12 +282,6 @@ void serve_pass(Carrier& carrier, Worker& worker, FunctionRef<void()> finish) {
 void discharge_host_carrier(Carrier& carrier) {
   const std::lock_guard held(registry.lock);
   if (!carrier.abandoned) unregister(carrier);
-  for (Carrier** link = &registry.spares; *link != nullptr; link = &(*link)->next_spare) {
-    if (*link == &carrier) {
-      *link = carrier.next_spare;
-      break;
-    }
-  }
   platform::destroy(&carrier);
   registry.someone_finished.notify();
 }

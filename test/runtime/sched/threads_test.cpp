@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "context/stack.h"
+#include "platform/sanitizers.h"
 #include "support/death.h"
 #include "support/seeds.h"
 
@@ -401,6 +402,8 @@ TEST_CASE("a stack overflow with no handler is a clear fatal error", "[sched][de
   CHECK(message.starts_with("heddle: fatal error: stack overflow in a green thread"));
 }
 
+// ThreadSanitizer makes mappings of its own for each stack, and runs out of them first.
+#ifndef HEDDLE_THREAD_SANITIZER
 TEST_CASE("without guard regions, stacks still outnumber the limit on mappings", "[sched][many]") {
   heddle::context::use_mprotect_guards(true);
   run({.workers = 2}, [] {
@@ -416,3 +419,4 @@ TEST_CASE("without guard regions, stacks still outnumber the limit on mappings",
   });
   heddle::context::use_mprotect_guards(false);
 }
+#endif
