@@ -180,12 +180,12 @@ void unpark_driver(const Band& band) {
 }
 
 void Berth::park(hd_time deadline) {
-  park_by([&] { event_.wait(deadline); });
+  park_by([&] { sleep(deadline); });
 }
 
-void Berth::park_by(FunctionRef<void()> sleep) {
+void Berth::park_by(FunctionRef<void()> wait) {
   parks_.fetch_add(1);
-  sleep();
+  wait();
   parks_.fetch_add(1);
 }
 

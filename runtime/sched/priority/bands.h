@@ -61,8 +61,9 @@ class Berth final : public Parker {
  public:
   void park(hd_time deadline) override;
   void unpark() override { event_.notify(); }
-  // Counts the time that `sleep` takes as a park.
-  void park_by(FunctionRef<void()> sleep);
+  // Counts the time that `wait` takes as a park.
+  void park_by(FunctionRef<void()> wait);
+  void sleep(hd_time deadline) { event_.wait(deadline); }
 
   bool is_occupied() const { return parks_.load() % 2 != 0; }
   uint64_t wakeups() const { return parks_.load() / 2; }

@@ -7,6 +7,7 @@
 #include "sched/carrier.h"
 #include "sched/dispatch.h"
 #include "sched/foreign.h"
+#include "sched/monitor.h"
 #include "sched/priority/callbacks.h"
 
 namespace heddle::sched::priority {
@@ -62,11 +63,15 @@ void choose_timeout(const hd_band& options, hd_time now, hd_park_report& report)
 }
 
 void park_driver(Band& band, hd_time callers_deadline) {
-  hd_park_report& report = band.host.last_park = find_bound(band, callers_deadline);
-  choose_timeout(band.options, platform::now(), report);
   Berth& berth = berth_of(worker_of(band));
-  if (band.options.park == nullptr) return berth.park(hd_after(report.timeout));
-  berth.park_by([&] { band.options.park(band.options.context, report.timeout); });
+  // It counts as parked before the sources are asked, so a post of null that follows a change to
+  // one of them is never too early and too late at once.
+  berth.park_by([&] {
+    hd_park_report& report = band.host.last_park = find_bound(band, callers_deadline);
+    choose_timeout(band.options, platform::now(), report);
+    if (band.options.park == nullptr) return berth.sleep(hd_after(report.timeout));
+    band.options.park(band.options.context, report.timeout);
+  });
 }
 
 // False if someone else has the worker, or is on the way to leaving it here and will then unpark.
@@ -94,6 +99,8 @@ uint64_t drive(Band& band, Carrier& carrier) {
 }
 
 hd_status run_pass(Band& band, Carrier& carrier, hd_time deadline, uint64_t& turns) {
+  // Nobody else polls the descriptors of a worker that parks on the host's primitive.
+  if (!start_monitor()) return workers.closing.load() ? HD_CLOSED : HD_NO_MEMORY;
   if (band.host.taken.exchange(true)) return HD_INVALID;
   if (Carrier* outer = current_carrier()) give_up_foreign_worker(*outer);
   park_driver(band, deadline);

@@ -284,7 +284,8 @@ class StrictPolicy final : public Policy {
     Standing& standing = *enrol(survivor);
     standing.base = standing.level = base;
     take_seat(decision, standing, worker);
-    seat_of(worker).os_thread_id.store(platform::os_thread_id());
+    worker.carrier->os_priority = {};  // The fork has taken it away.
+    note_carrier(worker);
   }
 
   void stop() override {
