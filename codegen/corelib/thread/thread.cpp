@@ -16,7 +16,6 @@
 #include "corelib/thread/thread_group.h"
 #include "corelib/thread/thread_list.h"
 #include "corelib/thread/wait.h"
-#include "heddle/deadlock.h"
 #include "heddle/seed.h"
 
 namespace rb {
@@ -153,7 +152,6 @@ Thread* thread_new(Class* klass, Args args, Block block) {
   if (load(thread->handle) == 0) {
     raise(eThreadError, "uninitialized thread - check '%s#initialize'", module_name(klass));
   }
-  hd_deadlock_clear_stack();
   return thread;
 }
 
@@ -171,7 +169,6 @@ Thread* thread_start(Class* klass, Args args, Block block) {
   if (!block) raise(eArgumentError, "tried to create Proc object without a block");
   Thread* thread = allocate_thread(klass);
   start_thread(thread, args, block.proc);
-  hd_deadlock_clear_stack();
   return thread;
 }
 

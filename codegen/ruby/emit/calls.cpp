@@ -34,6 +34,15 @@ bool is_only_read(const ast::Call& call, const Facts& facts) {
          facts.is_never_defined(call.name) && facts.is_never_defined("method_missing");
 }
 
+// Such a call leaves pointers to what the thread captured below the caller's frame. In a later
+// frame they would hide the thread from the search for unreachable ones.
+bool starts_thread(const ast::Call& call) {
+  const auto* constant =
+      call.receiver != nullptr ? call.receiver->try_as<ast::Constant>() : nullptr;
+  return constant != nullptr && constant->name == "Thread" && has_block(call.arguments) &&
+         is_one_of(call.name, {"new", "start", "fork"});
+}
+
 // Any other call may read or change an element, an attribute or a lock.
 bool is_arithmetic(const CallSite& site) {
   return site.receiver.value.known == Operand::Known::Fixnum || site.receiver.value.is_unboxed() ||
@@ -122,7 +131,10 @@ Operand FunctionEmitter::emit_ordinary_call(const ast::Call& call, Use use) {
     } else {
       site.arguments = emit_arguments(call.arguments.values);
     }
-    return send_with_block(site, call.arguments, use);
+    const Operand result = send_with_block(site, call.arguments, use);
+    constexpr ir::Routine kClearStack = {"hd_deadlock_clear_stack", ir::Type::Void, 0, false};
+    if (starts_thread(call) && code_.is_reachable()) code_.call(kClearStack, {});
+    return result;
   };
   return call.safe_navigation ? unless_nil(site.receiver.value, use, finish) : finish();
 }
