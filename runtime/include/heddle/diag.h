@@ -18,9 +18,9 @@ HD_API size_t hd_backtrace(hd_thread thread, void** frames, size_t capacity);
 /// Thread: green. Safepoint: yes.
 HD_API size_t hd_fiber_backtrace(const hd_fiber* fiber, void** frames, size_t capacity);
 
-/// Describes every thread and what it waits for, a line each; a crowd that waits in the same way
-/// shares a line. Right after a wait has returned HD_DEADLOCK, this is the deadlock's report, and
-/// the caller's line names that wait.
+/// Describes every thread, what it waits for and where; a crowd that waits in the same place is
+/// described once. Right after a wait has returned HD_DEADLOCK, this is the deadlock's report, and
+/// the caller's line names that wait. hd_report_create gives the same as data.
 ///
 /// Thread: green. Safepoint: yes. Ownership: the caller passes the text to free().
 /// Failure: null if memory ran out.
