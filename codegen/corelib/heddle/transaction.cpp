@@ -173,7 +173,10 @@ void restart_if_overtaken() {
   Transaction* transaction = fiber_state() != nullptr ? current_transaction() : nullptr;
   if (transaction == nullptr || transaction->verdict != HD_OK) return;
   if (transaction->masks != transaction->thread->masks) return;
-  restart_unless_ok(transaction, hd_transaction_check(transaction->run));
+  if (hd_transaction_check(transaction->run) == HD_OK) return;
+  // Code that polls counts on its destructors, so this jump has to unwind. Its target resets this.
+  ++fiber_state()->unwind_barriers;
+  leave_part(transaction, Transaction::kRestart);
 }
 
 Value allocate_tvar(Class* klass) {
