@@ -88,6 +88,7 @@ TEST_CASE("a thread that something could still wake is not reported", "[deadlock
         },
     };
     std::vector<hd_thread> threads;
+    threads.reserve(waits.size());
     for (const Body& wait : waits) {
       threads.push_back(parked([&] {
         behind([&] {
