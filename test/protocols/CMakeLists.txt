@@ -8,7 +8,8 @@ add_library(simulated INTERFACE)
 target_compile_definitions(simulated INTERFACE HEDDLE_CONTEXT_ASSEMBLY)
 target_compile_options(simulated INTERFACE $<$<COMPILE_LANGUAGE:CXX>:
   -O1 -g1 -gdwarf-4 -UNDEBUG -fno-rtti -femulated-tls -fsanitize=thread
-  -fno-sanitize-thread-func-entry-exit -include${here}/checker/prelude.h>)
+  -fno-sanitize-thread-func-entry-exit>
+  "$<$<COMPILE_LANGUAGE:CXX>:SHELL:-include ${here}/checker/prelude.h>")
 
 heddle_sources(sources ${here}/checker)
 add_library(protocol_checker OBJECT ${sources})
