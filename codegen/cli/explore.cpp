@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cctype>
 #include <cerrno>
 #include <chrono>
 #include <cinttypes>
@@ -17,6 +18,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <string_view>
 #include <system_error>
 
 #include "cli/fixtures/process.h"
@@ -146,8 +148,11 @@ std::optional<std::string> failure_of(const Outcome& outcome, const Supervisor& 
 
 void show_output(std::string_view text, bool was_stopped, std::FILE* stream) {
   if (was_stopped && text.size() > kShownOfEndlessOutput) {
-    std::fprintf(stream, "[%zu bytes left out]\n", text.size() - kShownOfEndlessOutput);
-    text = text.substr(text.size() - kShownOfEndlessOutput);
+    const size_t earliest = text.size() - kShownOfEndlessOutput;
+    const size_t line_end = text.find('\n', earliest);
+    const size_t start = line_end < text.size() - 1 ? line_end + 1 : earliest;
+    std::fprintf(stream, "[%zu bytes left out]\n", start);
+    text.remove_prefix(start);
   }
   std::fwrite(text.data(), 1, text.size(), stream);
   if (!text.empty() && !text.ends_with('\n')) std::fputc('\n', stream);

@@ -1,5 +1,10 @@
 #include "sched/seeded_policy.h"
 
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <utility>
+
 #include "sched/idle.h"
 #include "sched/seeded.h"
 #include "sched/strategy.h"

@@ -75,7 +75,7 @@ reader, writer = IO.pipe
 Thread.new { sleep 3600; writer.puts Time.now.utc.strftime("%F %H:%M") }
 puts reader.gets
 garbage = 2.times.map { Thread.new { (1..700_000).sum { |i| [i, i.to_s].size } } }.sum(&:value)
-p garbage, GC.count, rand, Object.new, Object.new.hash, Time.now.to_r, Process.times.utime
+p garbage, GC.count, rand, Object.new, Object.new.hash, Time.now.nsec, Process.times.utime
 )"));
   const Outcome first = heddle({"run", "--seed", "1", "a.rb"});
   CHECK(first.status == 0);
