@@ -34,12 +34,11 @@ class Writer {
     while (!entries.empty()) {
       const Entries part = take_run(entries, [](const Entry& entry) { return entry.cycle; });
       const bool is_cycle = part.front()->cycle != 0;
+      threads(part, is_cycle && part.size() <= kLongestCycleInFull);
       if (is_cycle && kind != HD_REPORT_CYCLE) {
-        print("  a deadlock cycle of %zu threads%s:\n", part.size(),
+        print("  -- these %zu threads are a deadlock cycle%s\n", part.size(),
               sched::reports_cycles() ? ", which was reported when it closed" : "");
       }
-      threads(part, is_cycle && part.size() <= kLongestCycleInFull);
-      if (is_cycle && !entries.empty() && entries.front()->cycle == 0) print("  outside cycles:\n");
     }
     return std::move(text_);
   }

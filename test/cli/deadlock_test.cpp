@@ -1,0 +1,74 @@
+// What the command prints about deadlocks, and what it must not.
+#include "command.h"
+
+namespace heddle::cli {
+
+namespace {
+
+size_t occurrences(const std::string& text, const std::string& part) {
+  size_t count = 0;
+  for (size_t at = 0; (at = text.find(part, at)) != std::string::npos; at += part.size()) ++count;
+  return count;
+}
+
+constexpr const char* kLeaksAndCycle = R"(def leak
+  queue = Queue.new
+  Thread.new do
+    queue.pop
+  end
+end
+threads = Array.new(1000) { leak }
+lock = Mutex.new
+threads << Thread.new { lock.synchronize { Thread.new { lock.lock }.join } }
+Thread.pass until threads.all?(&:stop?) && Thread.list.count(&:stop?) == 1002
+2.times { GC.start }
+p Thread.list.size
+)";
+
+}  // namespace
+
+TEST_CASE("HEDDLE_DEADLOCK chooses which partial deadlocks are printed", "[deadlock]") {
+  const InScratch scratch;
+  write("stuck.rb", kLeaksAndCycle);
+  const auto stderr_under = [](const std::string& mode) {
+    const Outcome outcome = heddle({"run", "stuck.rb"}, {"HEDDLE_DEADLOCK=" + mode});
+    CHECK(outcome.status == 0);
+    CHECK(outcome.out == "1003\n");
+    return outcome.err;
+  };
+  CHECK(stderr_under("off").empty());
+
+  const std::string by_default = stderr_under("");
+  CAPTURE(by_default);
+  CHECK(occurrences(by_default, "deadlock") == 1);
+  CHECK(contains(by_default, "a cycle of 2 threads"));
+
+  const std::string reported = stderr_under("report");
+  CAPTURE(reported);
+  CHECK(occurrences(reported, "deadlock") == 2);
+  CHECK(contains(reported, "1000 threads wait for a value from a channel (Thread::Queue)"));
+  CHECK(occurrences(reported, "spawned at stuck.rb:3\n    at stuck.rb:4:in") == 1);
+
+  check_one_line_error(heddle({"run", "stuck.rb"}, {"HEDDLE_DEADLOCK=yes"}), 1,
+                       "cycles, report, raise or off");
+}
+
+TEST_CASE("SIGQUIT from another process dumps spinning and parked threads", "[deadlock]") {
+  const InScratch scratch;
+  write("busy.rb", R"(reader, writer = IO.pipe
+STDERR.reopen(writer)
+spinner = Thread.new { loop {} }
+spinner.name = "spinner"
+system("kill -QUIT #{Process.pid}")
+nil until reader.gets.include?('"spinner" can run')
+spinner.kill.join
+system("kill -QUIT #{Process.pid}")
+nil until reader.gets.include?("dump of 1 thread")
+puts "still running"
+)");
+  const Outcome outcome = heddle({"run", "busy.rb"});
+  CAPTURE(outcome.err);
+  CHECK(outcome.out == "still running\n");
+}
+
+}  // namespace heddle::cli
