@@ -25,10 +25,9 @@ struct Callback : Object {
 
 // One thread runs all of a band's callbacks, so being killed ends only the run that it is in.
 void run(void* data) {
-  const Outcome outcome = protect([&] {
-    attach_service_thread();
-    return call_proc(static_cast<Callback*>(data)->body, {});
-  });
+  attach_service_thread();
+  const Outcome outcome =
+      protect([&] { return call_proc(static_cast<Callback*>(data)->body, {}); });
   if (!outcome.unwound) return;
   current_thread()->is_dying = false;
   if (is_exception(outcome.value)) report_failure_in("callback", outcome.value);

@@ -108,6 +108,12 @@ Level choose_service_level() {
   return band_of(HD_LEVEL_LOWEST).options.highest;
 }
 
+bool skip(const char*& text, char expected) {
+  if (*text != expected) return false;
+  ++text;
+  return true;
+}
+
 // Moves `text` past the digits. False if there are none, or too many.
 bool read_number(const char*& text, uint32_t& number) {
   constexpr size_t kMostDigits = 9;
@@ -124,11 +130,11 @@ constinit hd_band parsed_bands[HD_MAX_BANDS] = {};
 std::optional<uint64_t> parse_bands(const char* text) {
   for (size_t count = 1; count <= HD_MAX_BANDS; ++count) {
     hd_band& band = parsed_bands[count - 1] = {.size = sizeof(hd_band)};
-    if (!read_number(text, band.lowest) || *text++ != '-' || !read_number(text, band.highest))
+    if (!read_number(text, band.lowest) || !skip(text, '-') || !read_number(text, band.highest))
       break;
-    if (*text == '@' && !read_number(++text, band.os_priority)) break;
+    if (skip(text, '@') && !read_number(text, band.os_priority)) break;
     if (*text == '\0') return count;
-    if (*text++ != ',') break;
+    if (!skip(text, ',')) break;
   }
   return std::nullopt;
 }

@@ -4,8 +4,11 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <csignal>
+#include <cstdio>
 
+#include "support/death.h"
 #include "support/priorities.h"
 
 using namespace heddle::test;
@@ -200,6 +203,38 @@ TEST_CASE("a band gets its OS priority, or says that it was refused", "[bands][o
     CHECK(os_priority_at(100) == 0);
   });
   CHECK((sched_getscheduler(0) & ~SCHED_RESET_ON_FORK) == (own_policy & ~SCHED_RESET_ON_FORK));
+}
+
+TEST_CASE("a refused OS priority is reported, and the band runs all the same", "[bands][fork]") {
+  const std::string words = last_words([] {
+    constexpr uid_t kNobody = 65534;
+    const rlimit none{0, 0};
+    if (setrlimit(RLIMIT_RTPRIO, &none) != 0 || (getuid() == 0 && setuid(kNobody) != 0)) return;
+    const Bands bands = {band(1, 255, {.os_priority = 7})};
+    run(options_for(bands), [] {
+      std::fprintf(stderr, "error %d\n", status_of(0).os_priority_error);
+      _exit(1);
+    });
+  });
+  CHECK(words.starts_with("heddle: the OS refuses real-time priority 7 for band 0"));
+  CHECK(words.ends_with("\nerror " + std::to_string(EPERM) + "\n"));
+}
+
+TEST_CASE("HEDDLE_BANDS is read strictly", "[bands]") {
+  const auto start_with = [](const char* text) {
+    setenv("HEDDLE_BANDS", text, 1);
+    const hd_status status = hd_start(nullptr);
+    unsetenv("HEDDLE_BANDS");
+    return status;
+  };
+  for (const char* text : {"1", "1-", "1-255,", "1-255@", "1-255 ", "-1-255", "1-4294967551"}) {
+    CHECK(start_with(text) == HD_INVALID);
+    CHECK(std::string(hd_start_error()).starts_with("HEDDLE_BANDS=" + std::string(text) + ":"));
+  }
+  REQUIRE(start_with("200-255@0,1-199") == HD_OK);
+  CHECK(hd_band_count() == 2);
+  CHECK(status_of(1).highest == 199);
+  CHECK(hd_shutdown(HD_FOREVER, 0) == HD_OK);
 }
 
 TEST_CASE("callbacks run by level and then as bound, and preempt nothing", "[bands]") {

@@ -270,7 +270,7 @@ TEST_CASE("a borrower holds every thread still", "[priority]") {
           const hd_status status = borrow([&] {
             const uint64_t before = steps[0] + steps[1] + steps[2];
             urgent_ran = false;
-            hd_detach(spawn_at(kHigh, [&] { urgent_ran = true; }));
+            threads.push_back(spawn_at(kHigh, [&] { urgent_ran = true; }));
             hd_priority_rotate(kLow);
             borrow([] { usleep(100); });
             if (urgent_ran || steps[0] + steps[1] + steps[2] != before) ++faults;
