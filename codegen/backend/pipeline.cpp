@@ -1,7 +1,9 @@
 // Target set-up, the optimisation pipeline and code generation.
 #include "backend/pipeline.h"
 
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/LegacyPassManager.h>
@@ -78,12 +80,28 @@ void never_optimize(Function& function) {
   function.addFnAttr(Attribute::OptimizeNone);
 }
 
+// The optimiser's time grows much faster than these three measures. Written code stays far below.
+bool is_too_large_to_optimize(Function& function) {
+  constexpr unsigned kMostInstructions = 60'000;
+  constexpr size_t kMostLoops = 400;
+  constexpr unsigned kDeepestLoop = 32;
+  const unsigned size = function.getInstructionCount();
+  if (size > kMostInstructions) return true;
+  if (function.size() <= 2 * kDeepestLoop) return false;
+  const LoopInfo forest{DominatorTree(function)};
+  const SmallVector<Loop*, 4> loops = forest.getLoopsInPreorder();
+  return loops.size() > kMostLoops ||
+         any_of(loops, [](const Loop* loop) { return loop->getLoopDepth() > kDeepestLoop; });
+}
+
 void apply_conventions(Function& function) {
   function.addFnAttr("frame-pointer", "all");
   function.addFnAttr("disable-tail-calls", "true");
   function.addFnAttr("probe-stack", "inline-asm");
   function.setUWTableKind(UWTableKind::Sync);
-  if (function.hasFnAttribute(kColdAttribute)) never_optimize(function);
+  if (function.hasFnAttribute(kColdAttribute) || is_too_large_to_optimize(function)) {
+    never_optimize(function);
+  }
   // Two calls that were merged would have one line in a backtrace.
   for (Instruction& instruction : instructions(function)) {
     auto* call = dyn_cast<CallBase>(&instruction);
@@ -91,6 +109,20 @@ void apply_conventions(Function& function) {
       call->setCannotMerge();
     }
   }
+}
+
+// Instruction selection and register allocation take time by the square of a block's length.
+void split_long_blocks(Function& function) {
+  constexpr unsigned kLongestBlock = 500;
+  SmallVector<Instruction*> heads;
+  for (BasicBlock& block : function) {
+    unsigned length = 0;
+    for (Instruction& instruction : reverse(block)) {
+      if (isa<AllocaInst, PHINode, LandingPadInst>(instruction)) break;
+      if (++length % kLongestBlock == 0) heads.push_back(&instruction);
+    }
+  }
+  for (Instruction* head : heads) head->getParent()->splitBasicBlock(head);
 }
 
 // The fast instruction selector gives the rest of a block to the slow one when it meets something
@@ -168,7 +200,10 @@ void Pipeline::optimize(Module& module) const {
 
 std::unique_ptr<MemoryBuffer> Pipeline::emit_object(Module& module) const {
   for (Function& function : module) {
-    if (function.hasOptNone()) suit_fast_selector(function, machine_->getTargetTriple().isX86());
+    if (function.hasOptNone()) {
+      split_long_blocks(function);
+      suit_fast_selector(function, machine_->getTargetTriple().isX86());
+    }
     // The JIT's code is far from the libraries: a call through the GOT saves the jump of a stub.
     if (destination_ == Destination::kThisProcess && effort_ == Effort::kFull &&
         function.isDeclaration() && !function.isIntrinsic()) {

@@ -9,6 +9,7 @@ set_tests_properties(fuzz_replay PROPERTIES TIMEOUT 120)
 
 # The fuzzer has an instrumented copy of the front end, and only scripts/fuzz builds it.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  string(REPLACE "-DNDEBUG" "" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
   heddle_sources(front_end ${PROJECT_SOURCE_DIR}/codegen/ruby)
   add_executable(heddle-fuzz EXCLUDE_FROM_ALL mutator.cpp target.cpp ${front_end})
   set(instrumentation -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
@@ -16,7 +17,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
     ${PROJECT_SOURCE_DIR}/codegen ${PROJECT_SOURCE_DIR}/runtime/include)
   target_compile_definitions(heddle-fuzz PRIVATE _GLIBCXX_ASSERTIONS)
   target_compile_options(heddle-fuzz PRIVATE
-    ${instrumentation} -O1 -gline-tables-only -UNDEBUG -Wno-invalid-offsetof)
+    ${instrumentation} -O1 -gline-tables-only -Wno-invalid-offsetof)
   target_link_options(heddle-fuzz PRIVATE ${instrumentation})
   target_link_libraries(heddle-fuzz PRIVATE heddle_llvm)
   set_target_properties(heddle-fuzz PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

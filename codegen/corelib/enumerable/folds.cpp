@@ -42,11 +42,11 @@ class Summation {
     } else if (total_.is_fixnum() && term.is_fixnum()) {
       total_ = integer_new(total_.as_fixnum() + term.as_fixnum());
       return;
-    } else if (is_float(term) && is_number(total_)) {
+    } else if ((is_float(term) || is_float(total_)) && is_number(term) && is_number(total_)) {
       compensating_ = true;
       sum_ = to_double(total_);
       error_ = 0;
-      return add_float(float_value(term));
+      return add_float(to_double(term));
     }
     total_ = add_values(total_, term);
   }

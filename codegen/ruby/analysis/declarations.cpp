@@ -13,6 +13,9 @@ namespace {
 using ScopeType = ast::Scope::Type;
 
 constexpr int64_t kLargeCount = 5000;
+// A required file is parsed and walked in the middle of the walk of its requirer, on the same
+// stack. This bounds the levels of tree that are open there, in all files of the chain.
+constexpr int kMaxRequireDepth = 2000;
 
 // Where a `def` at some point of the program puts its method.
 struct Definee {
@@ -85,16 +88,18 @@ class DeclarationFinder {
   }
 
   void walk(const ast::Node& node, const Context& context) {
+    ++depth_;
     note(node, context);
     if (node.is<ast::While>() && context.runs_once) {
       const Context repeated{context.scope, context.definee, false};
       ast::for_each_child(node, [&](const ast::Node& child) { walk(child, repeated); });
-      return;
+    } else {
+      ast::for_each_child(node, [&](const ast::Node& child) { walk(child, context); });
     }
-    ast::for_each_child(node, [&](const ast::Node& child) { walk(child, context); });
     if (const ast::Scope* inner = ast::inner_scope(node)) {
       enter(add_scope(*inner, &node, context.scope, *context.scope->file), context);
     }
+    --depth_;
   }
 
   void note(const ast::Node& node, const Context& context) {
@@ -232,6 +237,11 @@ class DeclarationFinder {
       throw CompileError(file.program->source, call.position,
                          "require_relative of anything but a string literal is not supported");
     }
+    if (depth_ > kMaxRequireDepth) {
+      throw CompileError(file.program->source, call.position,
+                         "require_relative nested deeper than the limit of " +
+                             std::to_string(kMaxRequireDepth) + " levels");
+    }
     std::filesystem::path path = std::filesystem::path(file.real_path).parent_path() /
                                  values.front()->as<ast::String>().bytes;
     if (path.extension() != ".rb") path += ".rb";
@@ -356,6 +366,7 @@ class DeclarationFinder {
   }
 
   Facts& facts_;
+  int depth_ = 0;  // of walk
   std::map<std::string, ClassFacts*> classes_;
   // Together, these two mean that a core class may be changed through a variable.
   bool reflects_on_unknown_class_ = false;

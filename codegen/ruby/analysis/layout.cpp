@@ -8,6 +8,11 @@
 namespace heddle::ruby {
 namespace {
 
+// Further variables are kept as those of a class without a fixed layout are.
+constexpr size_t kMostFields = 256;
+// Following a long chain of calls would exhaust the stack.
+constexpr int kDeepestFollowed = 1000;
+
 class Layouts {
  public:
   explicit Layouts(Facts& facts) : facts_(facts) {}
@@ -52,6 +57,7 @@ class Layouts {
   }
 
   static void add_field(ClassFacts& klass, Name name) {
+    if (klass.fields.size() == kMostFields && std::ranges::count(klass.fields, name) == 0) return;
     for (std::vector<std::string>* list : {&klass.fields, &klass.fields_as_assigned}) {
       if (std::find(list->begin(), list->end(), name) == list->end()) list->emplace_back(name);
     }
@@ -59,6 +65,7 @@ class Layouts {
 
   // Adds the fields that `node` assigns, in the order in which it does so.
   void add_assigned_fields(ClassFacts& klass, const ScopeFacts& scope, const ast::Node& node) {
+    ++depth_;
     const auto* assign = node.try_as<ast::Assign>();
     if (assign != nullptr) add_assigned_fields(klass, scope, *assign->value);
     ast::for_each_child(node, [&](const ast::Node& child) {
@@ -72,6 +79,7 @@ class Layouts {
     const ast::Scope* inner = ast::inner_scope(node);
     if (inner != nullptr && inner->type == ast::Scope::Type::Block)
       follow(klass, &facts_.of(*inner));
+    --depth_;
   }
 
   static void add_target(ClassFacts& klass, const ast::Node& target) {
@@ -88,7 +96,8 @@ class Layouts {
   }
 
   void follow(ClassFacts& klass, const ScopeFacts* scope) {
-    if (scope == nullptr || scope->self_class == nullptr || !followed_.insert(scope).second) return;
+    if (scope == nullptr || scope->self_class == nullptr || depth_ > kDeepestFollowed) return;
+    if (!followed_.insert(scope).second) return;
     add_assigned_fields(klass, *scope, *scope->scope->body);
   }
 
@@ -128,6 +137,7 @@ class Layouts {
   std::unordered_map<const ClassFacts*, std::vector<const ScopeFacts*>> bodies_;
   std::unordered_map<const ClassFacts*, ClassFacts*> finished_;
   std::unordered_set<const ScopeFacts*> followed_;
+  int depth_ = 0;  // of add_assigned_fields
 };
 
 }  // namespace

@@ -190,7 +190,10 @@ class TypePredictor {
   void assign(const ast::Node& target, Type type) {
     const auto* call = target.try_as<ast::Call>();
     if (call != nullptr && call->receiver && facts_.type_of(*call->receiver).has(Type::kObject)) {
-      std::vector<Type> arguments = infer_all(call->arguments.values);
+      std::vector<Type> arguments;
+      for (const ast::Node* index : call->arguments.values) {
+        arguments.push_back(facts_.type_of(*index));
+      }
       arguments.push_back(type);
       for (const ScopeFacts* writer : facts_.methods_named(std::string(call->name) + "=")) {
         bind(writer->scope->parameters, arguments);

@@ -155,12 +155,14 @@ void FunctionEmitter::switch_context(const Context& context) {
 void FunctionEmitter::unwind_to(const Cleanup* kept, const std::function<void()>& leave) {
   const Context inside = context_;
   const ir::Location location = code_.location();
+  ++open_jumps_;
   while (context_.cleanup != kept) {
     const Cleanup& cleanup = *context_.cleanup;
     switch_context(cleanup.outside);
     code_.set_location(cleanup.location);
     cleanup.run();
   }
+  --open_jumps_;
   code_.set_location(location);
   leave();
   switch_context(inside);

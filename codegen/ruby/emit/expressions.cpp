@@ -8,6 +8,10 @@ namespace {
 
 // Long literals are built in pieces of this many words, so that frames stay small.
 constexpr size_t kPieceWords = 16;
+// LLVM needs some 20 microseconds and 2 KB for each operation.
+constexpr size_t kMaxOperations = 2'000'000;
+// Each jump out of an `ensure` copies its clause, and so the copies that the clause itself holds.
+constexpr size_t kMaxCopiedOperations = 100'000;
 
 bool has_no_effect(const ast::Node& node) {
   const ast::Node& inner = unwrap(node);
@@ -49,11 +53,23 @@ std::string_view description(const ast::Node& node) {
 Operand FunctionEmitter::emit(const ast::Node& node, Use use) {
   if (!code_.is_reachable()) return code_.nil();
   if (const auto found = evaluated_.find(&node); found != evaluated_.end()) return found->second;
+  count_operation(node);
   const ir::Location outer = code_.location();
   code_.set_line(node.position.line);
   const Operand value = emit_node(node, use);
   code_.set_location(outer);
   return value;
+}
+
+void FunctionEmitter::count_operation(const ast::Node& node) {
+  if (image_.count_operation() > kMaxOperations) {
+    refuse(node,
+           "a program larger than the limit of " + std::to_string(kMaxOperations) + " operations");
+  }
+  if (open_jumps_ > 0 && ++copied_operations_ > kMaxCopiedOperations) {
+    refuse(node, "jumps out of ensure clauses that repeat more than the limit of " +
+                     std::to_string(kMaxCopiedOperations) + " operations");
+  }
 }
 
 Operand FunctionEmitter::emit_node(const ast::Node& node, Use use) {
@@ -285,15 +301,35 @@ Operand FunctionEmitter::emit_defined(const ast::Node& operand) {
   });
 }
 
-void FunctionEmitter::require_callable(const ast::Call& call, Name name, ir::Block otherwise) {
+// Returns the receiver.
+Operand FunctionEmitter::require_callable(const ast::Call& call, Name name, ir::Block otherwise) {
   for (const ast::Node* value : call.arguments.values) require_defined(*value, otherwise);
-  if (call.receiver != nullptr) require_defined(*call.receiver, otherwise);
+  if (call.receiver != nullptr) {
+    const Operand receiver = emit_defined_receiver(*call.receiver, otherwise);
+    evaluated_.emplace(call.receiver, receiver);
+  }
   CallSite site = emit_receiver(call);
+  evaluated_.erase(call.receiver);
   site.name = name;
   const ir::Value can_send =
       code_.call(ROUTINE(rb_can_send),
                  {image_.selector(site.selector()), self_.word, code_.tagged(site.receiver.value)});
   code_.continue_if(code_.is_set(can_send), otherwise);
+  return site.receiver.value;
+}
+
+// Each call of a chain is made once, on the receiver that it was checked for.
+Operand FunctionEmitter::emit_defined_receiver(const ast::Node& receiver, ir::Block otherwise) {
+  const auto* call = unwrap(receiver).try_as<ast::Call>();
+  if (call == nullptr || call->receiver == nullptr || call->arguments.block != nullptr) {
+    require_defined(receiver, otherwise);
+    return emit(receiver);
+  }
+  const Operand checked = require_callable(*call, call->name, otherwise);
+  evaluated_.emplace(call->receiver, checked);
+  const Operand value = emit(receiver);
+  evaluated_.erase(call->receiver);
+  return value;
 }
 
 void FunctionEmitter::require_defined(const ast::Node& wrapped, ir::Block otherwise) {

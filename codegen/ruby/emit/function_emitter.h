@@ -123,6 +123,7 @@ class FunctionEmitter {
 
   // ---- expressions.cpp
   Operand emit(const ast::Node& node, Use use = Use::Value);
+  void count_operation(const ast::Node& node);
   Operand emit_node(const ast::Node& node, Use use);
   [[noreturn]] void refuse(const ast::Node& node, std::string_view cause) const;
   ir::Value emit_tagged(const ast::Node& node) { return code_.tagged(emit(node)); }
@@ -142,7 +143,8 @@ class FunctionEmitter {
   Operand new_array(std::span<const ir::Value> elements);
   Operand emit_hash(const ast::Hash& hash);
   Operand emit_defined(const ast::Node& operand);
-  void require_callable(const ast::Call& call, Name name, ir::Block otherwise);
+  Operand require_callable(const ast::Call& call, Name name, ir::Block otherwise);
+  Operand emit_defined_receiver(const ast::Node& receiver, ir::Block otherwise);
   void require_defined(const ast::Node& operand, ir::Block otherwise);
 
   // ---- variables.cpp
@@ -283,6 +285,8 @@ class FunctionEmitter {
   std::unordered_map<const ast::Local*, Variable> variables_;
   // Nodes whose values are at hand already, which emit() does not evaluate again.
   std::unordered_map<const ast::Node*, Operand> evaluated_;
+  int open_jumps_ = 0;  // whose clean-ups are being emitted
+  size_t copied_operations_ = 0;
 };
 
 }  // namespace heddle::ruby

@@ -46,6 +46,9 @@ class Image {
   ir::Module& module() const { return module_; }
   const Facts& facts() const { return facts_; }
 
+  // Counts a node that is being emitted, and returns the count for the whole program.
+  size_t count_operation() { return ++operations_; }
+
   // ---- Functions. Asking for a scope's entry puts the scope in line to be emitted.
   ir::Function entry_function(const ScopeFacts& scope);
   ir::Value entry(const ScopeFacts& scope) { return ir::Module::address(entry_function(scope)); }
@@ -103,6 +106,7 @@ class Image {
   Table symbols_, selectors_, guards_, variable_sites_, cells_, globals_, strings_;
   ir::Value core_;
   std::deque<const ScopeFacts*> waiting_;
+  size_t operations_ = 0;
 
   Memo<const ScopeFacts*, ir::Function> entries_, bodies_, unrolled_bodies_;
   Memo<const ScopeFacts*, ir::Value> signatures_;

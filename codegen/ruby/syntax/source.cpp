@@ -14,6 +14,13 @@ namespace {
 
 bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
 
+// A file's name, as it can stand at the start of one line.
+std::string on_one_line(std::string_view path) {
+  std::string text(path.empty() ? "''" : path);
+  std::replace(text.begin(), text.end(), '\n', '?');
+  return text;
+}
+
 std::string render(const Source& source, Position position, std::string_view cause) {
   const std::string_view text = source.text();
   size_t offset = std::min<size_t>(position.offset, text.size());
@@ -42,8 +49,8 @@ std::string render(const Source& source, Position position, std::string_view cau
   for (const char byte : left) {
     if (starts_character(byte)) padding += byte == '\t' ? '\t' : ' ';
   }
-  return source.path() + ":" + std::to_string(line) + ":" + std::to_string(column) + ": " +
-         std::string(cause) + "\n" + left + right + "\n" + padding + "^";
+  return on_one_line(source.path()) + ":" + std::to_string(line) + ":" + std::to_string(column) +
+         ": " + std::string(cause) + "\n" + left + right + "\n" + padding + "^";
 }
 
 }  // namespace
@@ -84,6 +91,6 @@ CompileError::CompileError(const Source& source, Position position, std::string_
     : std::runtime_error(render(source, position, cause)) {}
 
 CompileError::CompileError(std::string_view path, std::string_view cause)
-    : std::runtime_error(std::string(path) + ": " + std::string(cause)) {}
+    : std::runtime_error(on_one_line(path) + ": " + std::string(cause)) {}
 
 }  // namespace heddle::ruby
