@@ -16,4 +16,15 @@ add_test(NAME ports/aarch64
           -DHEDDLE_CODEGEN=OFF -DHEDDLE_TESTS=ON -DHEDDLE_MIMALLOC=OFF -DHEDDLE_WERROR=${HEDDLE_WERROR}
           -DCatch2_DIR=${Catch2_DIR}
           --test-command ${HEDDLE_QEMU_AARCH64} -L /usr/aarch64-linux-gnu bin/runtime_tests "~[many]~[fork]")
-set_tests_properties(ports/aarch64 PROPERTIES TIMEOUT 1200 PROCESSORS 2)
+set_tests_properties(ports/aarch64 PROPERTIES TIMEOUT 1200 PROCESSORS 2 FIXTURES_SETUP aarch64_build)
+
+# The heap and the stack guards on larger pages. Tests that measure memory are left out, because the
+# emulator reports it in the host's pages.
+foreach(page_size 16384 65536)
+  add_test(NAME ports/aarch64_${page_size}_byte_pages
+    COMMAND ${HEDDLE_QEMU_AARCH64} -p ${page_size} -L /usr/aarch64-linux-gnu
+            ${CMAKE_CURRENT_BINARY_DIR}/aarch64/bin/runtime_tests
+            --filenames-as-tags "[#gc_api_test]~[many]~[fork],[#threads_test][death]")
+  set_tests_properties(ports/aarch64_${page_size}_byte_pages PROPERTIES
+    FIXTURES_REQUIRED aarch64_build TIMEOUT 600)
+endforeach()
