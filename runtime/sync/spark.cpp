@@ -38,7 +38,7 @@ constinit hd_type spark_type = {.layout = HD_LAYOUT_POINTER_MAP,
 constinit platform::Lock chain_lock;
 
 // Takes the spark with its mutex held, and releases that.
-hd_status compute(hd_spark& spark, Thread& self) {
+[[gnu::always_inline]] inline hd_status compute(hd_spark& spark, Thread& self) {
   struct Release {
     ~Release() { spark.mutex().unlock(self); }
     hd_spark& spark;

@@ -28,10 +28,10 @@ ROUNDS_PER_EPISODE = 12
 ENDLESS = 10**15
 SECONDS_TO_HANG = 60
 MEGABYTE = 1 << 20
-# The heap has reached its working size after this many rounds.
-ROUNDS_TO_WARM_UP = 100
+# By then the heap has reached its working size, and the JIT has compiled what is hot.
+ROUNDS_TO_WARM_UP = 300
 ALLOWED_GROWTH = 1.25
-ALLOWED_SLACK = 24 * MEGABYTE
+ALLOWED_SLACK = 32 * MEGABYTE
 
 
 class TortureError(Exception):

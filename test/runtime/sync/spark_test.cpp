@@ -55,6 +55,18 @@ TEST_CASE("every spark of a parallel fib runs once", "[spark]") {
   });
 }
 
+TEST_CASE("sparks run under a seed and under strict priorities", "[spark]") {
+  const hd_options options =
+      GENERATE(hd_options{.seed = 1}, hd_options{.workers = 1, .policy = HD_POLICY_PRIORITY},
+               hd_options{.workers = 3, .policy = HD_POLICY_PRIORITY});
+  run(options, [] {
+    hd_spark* unasked = hd_spark_create(fib, word(15));
+    until_all_idle();
+    CHECK(hd_spark_is_done(unasked));
+    CHECK(value_of(unasked) == 610);
+  });
+}
+
 TEST_CASE("whoever wants a spark that has not started computes it", "[spark]") {
   run({.workers = 1}, [] {
     Computation name_thread = [](void** value) {
