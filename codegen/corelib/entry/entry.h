@@ -35,6 +35,8 @@ extern "C" {
 void rb_poll_handler(hd_poll_event event);
 // Runs `file` unless `*loaded` says that it has begun.
 Value rb_require_file(MethodEntry file, Value* loaded);
+// Zeroes where the caller's next callees will have their frames.
+void rb_clear_stack() noexcept;
 [[noreturn]] void rb_raise_missing_file(String* path);
 
 // ---- send.cpp. `caller` is the caller's self, or for `super` its Method.

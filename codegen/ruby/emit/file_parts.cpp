@@ -3,9 +3,13 @@
 // LLVM's time grows faster than a function's size, and one hot loop would have all of a file
 // optimised. Between parts the variables wait in static cells, which is safe because a file never
 // runs twice at once, and no `rescue` of its own spans two of its statements.
+//
+// A part also ends where the program lets go of something. An unoptimised frame keeps a copy of
+// every value that has passed through it, and the top level's would keep them alive to the end.
 #include <utility>
 
 #include "ruby/emit/function_emitter.h"
+#include "ruby/emit/routine.h"
 
 namespace heddle::ruby {
 namespace {
@@ -18,7 +22,7 @@ class FileCutter {
 
   std::vector<FilePart> cut(ast::NodeList statements) {
     for (const ast::Node* const& statement : statements) {
-      if (parts_.empty() || size_ >= kNodesPerPart) start_part(&statement);
+      if (parts_.empty() || size_ >= kNodesPerPart || lets_go_) start_part(&statement);
       FilePart& part = parts_.back();
       part.statements = {part.statements.data(), part.statements.size() + 1};
       survey(*statement);
@@ -30,6 +34,7 @@ class FileCutter {
   void start_part(const ast::Node* const* first) {
     parts_.push_back({.statements = {first, 0}, .is_optimized = file_.is_hot});
     size_ = 0;
+    lets_go_ = false;
     use(file_.hidden.last_match);
   }
 
@@ -43,8 +48,23 @@ class FileCutter {
     }
   }
 
+  bool is_used_local(const ast::Node* node) const {
+    const auto* variable = node != nullptr ? node->try_as<ast::LocalVariable>() : nullptr;
+    return variable != nullptr && last_users_.contains(variable->local);
+  }
+
+  // `variable = nil` or `variable.clear`
+  bool lets_go(const ast::Node& node) const {
+    if (const auto* assign = node.try_as<ast::Assign>()) {
+      return assign->value->try_as<ast::Nil>() != nullptr && is_used_local(assign->target);
+    }
+    const auto* call = node.try_as<ast::Call>();
+    return call != nullptr && call->name == "clear" && is_used_local(call->receiver);
+  }
+
   void survey(const ast::Node& node) {
     ++size_;
+    lets_go_ = lets_go_ || lets_go(node);
     if (const auto* variable = node.try_as<ast::LocalVariable>()) use(variable->local);
     if (facts_.hot_loops.contains(&node)) parts_.back().is_optimized = true;
     const auto visit = [&](const ast::Node& child) { survey(child); };
@@ -58,7 +78,8 @@ class FileCutter {
   const ScopeFacts& file_;
   const Facts& facts_;
   std::vector<FilePart> parts_;
-  size_t size_ = 0;  // of the last part
+  size_t size_ = 0;       // of the last part
+  bool lets_go_ = false;  // likewise
   std::unordered_map<const ast::Local*, size_t> last_users_;
 };
 
@@ -102,6 +123,7 @@ void FunctionEmitter::emit_entry_to_parts(std::span<const ir::Function> parts) {
     const ir::Value result = code_.call(ir::Module::address(part), std::array{self_.word});
     Code::forbid_inlining(result);
     code_.continue_if(code_.is_undef(result), done);
+    code_.call(ROUTINE(rb_clear_stack), {});
   }
   code_.jump(done);
   code_.move_to(done);
