@@ -138,12 +138,13 @@ void run(Cause cause, const Plan& plan) {
   if (sched::settings.gc_verify != 0) verify(cause, dead);
   pacer::record(outcome);
 
+  const size_t bytes_to_keep = cause == Cause::kQuiet ? 0 : pacer::headroom();
   if (outcome.finished_major) {
     span.turned_out_to_be(Phase::kMajorCollection);
     mark_team::shrink();
-    sweeper::begin_major(collector->nursery, dead, pacer::headroom());
+    sweeper::begin_major(collector->nursery, dead, bytes_to_keep);
   } else {
-    sweeper::begin_minor(collector->nursery, pacer::headroom());
+    sweeper::begin_minor(collector->nursery, bytes_to_keep);
   }
 }
 

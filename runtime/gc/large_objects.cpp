@@ -52,7 +52,8 @@ void note_reuse(size_t size) {
 bool may_add(size_t size) {
   const size_t total = total_bytes.load(std::memory_order_relaxed) + size;
   if (total <= afforded_bytes.load(std::memory_order_relaxed)) return true;
-  if (!platform::may_grow_by(size + kGrowthStep)) return false;
+  // It may keep that for good, so a second share stays free for stacks and small objects.
+  if (!platform::may_grow_by(size + kGrowthStep, 2)) return false;
   afforded_bytes.store(total + kGrowthStep, std::memory_order_relaxed);
   return true;
 }

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstdio>
 
+#include "platform/allocator.h"
 #include "platform/saved_errno.h"
 #include "platform/small_file.h"
 #include "platform/virtual_memory.h"
@@ -30,10 +31,14 @@ size_t address_space_limit() {
   return lowest;
 }
 
-bool may_grow_by(size_t bytes) {
+bool may_grow_by(size_t bytes, size_t shares) {
   if (const size_t limit = address_space_limit(); limit != SIZE_MAX) {
-    const size_t wanted = bytes + std::min(limit / kMarginDivisor, kLargestMargin);
+    const size_t wanted = bytes + shares * std::min(limit / kMarginDivisor, kLargestMargin);
     void* probe = map_memory(wanted);
+    if (probe == nullptr) {
+      trim_allocator();  // It may be holding the address space of objects that have died.
+      probe = map_memory(wanted);
+    }
     if (probe == nullptr) return false;
     unmap_memory(probe, wanted);
   }

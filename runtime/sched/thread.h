@@ -1,7 +1,8 @@
 // The record of a green thread, or of a host thread that waits on the runtime's objects.
 //
-// Records are never freed while the runtime is started, only reused. So a stale pointer to one is
-// safe to follow, and the lock-free protocols need only detect that it is stale.
+// Records stay in place while the runtime is started. So a stale pointer to one is safe to follow,
+// and the lock-free protocols need only detect that it is stale. A free record may be zeroed, when
+// its page goes back to the OS; thread_table.cpp keeps the counts that must outlive that.
 #pragma once
 
 #include <atomic>

@@ -36,6 +36,7 @@ typedef struct hd_options {
   uint64_t shutdown_grace_us;  ///< How long hd_run lets other threads unwind.
   /// Called on the allocating green thread when an allocation fails even after a full collection.
   /// It may unwind, or return true to try again, or false to make the allocation return null.
+  /// If it unwinds, that thread may pass heap_max by an eighth, at most 1 MB, to handle the error.
   bool (*on_out_of_memory)(size_t size);
   /// Called in place of printing a fatal error. The process aborts if it returns.
   void (*on_fatal_error)(const char* message);
