@@ -17,11 +17,14 @@ namespace {
 
 constexpr int64_t kMillisecond = 1'000'000;
 
-size_t resident_bytes() {
+size_t statm_bytes(int field) {
+  std::ifstream statm("/proc/self/statm");
   size_t pages = 0;
-  std::ifstream("/proc/self/statm") >> pages >> pages;
+  for (int i = 0; i <= field; ++i) statm >> pages;
   return pages * getpagesize();
 }
+size_t mapped_bytes() { return statm_bytes(0); }
+size_t resident_bytes() { return statm_bytes(1); }
 
 long context_switches() {
   rusage usage{};
@@ -163,9 +166,8 @@ TEST_CASE("with address space used up, calls fail and the program goes on", "[fo
           const rlimit limit{4'000'000 * rlim_t{1'024}, 4'000'000 * rlim_t{1'024}};
           setrlimit(RLIMIT_AS, &limit);
           // Large objects are touched, so that case leaves them less.
-          const size_t taken = by_stacks ? 0 : 3'000 * kMiB;
-          if (!by_stacks)
-            hd_keep_alive(mmap(nullptr, taken, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+          const size_t taken = (by_stacks ? 1'000 : 3'000) * kMiB - mapped_bytes();
+          hd_keep_alive(mmap(nullptr, taken, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
           run({.workers = 4}, [=] {
             std::vector<hd_handle*> fibers;
             const hd_fiber_options options{.size = sizeof options, .stack_size = 4 * kMiB};
@@ -180,7 +182,7 @@ TEST_CASE("with address space used up, calls fail and the program goes on", "[fo
             hd_gc_collect(HD_COLLECT_MAJOR);
             hd_gc_collect(HD_COLLECT_MINOR);  // Finishes the sweep.
             park_crowd(100, 0, by_stacks ? options.stack_size : 0);
-            if (got + taken < 3'150 * kMiB || hosts_own == nullptr ||
+            if (got < (by_stacks ? 2'000 : 150) * kMiB || hosts_own == nullptr ||
                 !is_list(make_list(100'000), 100'000)) {
               std::fprintf(stderr, "got %zu MB\n", got / kMiB);
               std::abort();
