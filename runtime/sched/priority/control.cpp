@@ -1,5 +1,6 @@
 // The calls that change a thread's standing: its level, its turn and its suspension.
 #include "sched/dispatch.h"
+#include "sched/monitor.h"
 #include "sched/priority/bands.h"
 #include "sched/priority/inheritance.h"
 #include "sched/wait.h"
@@ -60,6 +61,13 @@ bool rotate(Level level, const Thread* self) {
   return false;
 }
 
+void add_suspension(Standing& standing) {
+  ++standing.suspensions;
+  if (standing.place != Standing::Place::kQueued) return;
+  dequeue(standing);
+  standing.place = Standing::Place::kHeld;
+}
+
 hd_status stay_suspended(Thread& self) {
   hd_yield();
   const Decision decision;
@@ -105,13 +113,14 @@ hd_status hd_priority_rotate(uint32_t level) {
 
 hd_status hd_suspend(hd_thread thread, hd_time deadline) {
   if (!in_force()) return HD_INVALID;
+  start_monitor();  // It takes the monitor to unseat a thread that is in a foreign call.
   const PauseExclusion exclusion;
   Thread& self = calling_thread();
   const bool is_self = thread == self.handle();
   bool waits = false;
   const hd_status status = with_standing(thread, [&](Standing& standing) {
     if (kernel.closing.load()) return HD_CLOSED;
-    ++standing.suspensions;
+    add_suspension(standing);
     if (is_self) standing.suspended_itself = true;
     if (is_self || standing.seat == nullptr) return HD_OK;
     if (deadline <= HD_NO_WAIT) return HD_TIMED_OUT;

@@ -20,6 +20,20 @@ uint64_t any_policy() { return GENERATE(HD_POLICY_FAIR, HD_POLICY_PRIORITY); }
 
 }  // namespace
 
+TEST_CASE("a ready thread that is suspended does not start", "[priority]") {
+  run_by_priority(1, [] {
+    bool ran = false;
+    const hd_thread thread = spawn_at(kLow, [&] { ran = true; });
+    CHECK(hd_suspend(thread, HD_NO_WAIT) == HD_OK);
+    let_others_run();
+    CHECK_FALSE(ran);
+    CHECK(hd_thread_get_state(thread) == HD_THREAD_WAITING);
+    CHECK(hd_resume(thread) == HD_OK);
+    let_others_run();
+    CHECK(ran);
+  });
+}
+
 TEST_CASE("suspensions nest, and a thread can start with one", "[priority]") {
   run_by_priority(1, [] {
     std::string log;
