@@ -35,6 +35,7 @@ hd_status admit(Carrier& carrier, const hd_thread_options& options, hd_entry ent
     carrier.candidacy.thread = thread;
     if (may_be_main) register_main_candidate(carrier.candidacy);
   }
+  if (policy != nullptr) policy->note_entry(*thread);
   if (Worker* worker = occupy_vacant_worker(*thread)) {
     carrier.offer.store(worker);
   } else {

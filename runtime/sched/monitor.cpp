@@ -101,7 +101,7 @@ class Monitor {
       if (worker.next.load() != nullptr) announce_handoff();
     }
     run_monitor_errand();
-    if (policy != nullptr) policy->mind();
+    if (policy != nullptr) look_by(policy->mind(now));
     mind_events(now);
     make_room_for_injected(now);
     plan_for_foreign_calls(now);
@@ -131,6 +131,7 @@ class Monitor {
         watches_[0].foreign_calls.still_for(worker.foreign_calls, platform::real_now());
     if (quiet >= kSeededForeignPatience) take_worker_from_foreign_call(worker, activity);
     if (!active || (is_foreign(activity) && quiet >= kSeededLook)) run_monitor_errand();
+    if (!active) policy->mind(now);
     if (signal_interrupted_calls()) return now + kSignalRepeat;
     return std::exchange(was_active_, active) || active ? now + kSeededLook : HD_FOREVER;
   }

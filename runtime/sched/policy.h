@@ -85,8 +85,10 @@ class Policy {
   virtual bool keeps_for_host(Worker& /*worker*/) { return false; }
   // On the OS thread that has just taken the worker.
   virtual void note_carrier(Worker& /*worker*/) {}
-  // At each look of the monitor.
-  virtual void mind() {}
+  // At each look of the monitor. Returns when it needs the next one.
+  virtual hd_time mind(hd_time /*now*/) { return HD_FOREVER; }
+  // The calling OS thread is about to wait in hd_enter for this thread, which is in no queue yet.
+  virtual void note_entry(Thread& /*thread*/) {}
 
   // With the target's lock held, before the joiner's wait is armed.
   virtual void note_join(Thread& /*joiner*/, Thread& /*target*/) {}

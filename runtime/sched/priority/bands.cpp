@@ -160,7 +160,9 @@ void free_bands() {
 void reset_bands_after_fork(const Carrier& survivor) {
   for (Band& band : all_bands()) {
     std::construct_at(&band.callbacks);
+    std::construct_at(&band.host.berth);
     band.host.worker_waits = false;
+    band.host.entered = 0;
     if (band.host.driver == &survivor) continue;
     band.host.driver = nullptr;
     band.host.taken.store(false);
@@ -180,9 +182,9 @@ std::span<Worker> workers_of(const Band& band) {
   return {workers.all, workers.active.load()};
 }
 
-void unpark_driver(const Band& band) {
+void unpark_driver(Band& band) {
   if (band.options.unpark != nullptr) return band.options.unpark(band.options.context);
-  berth_of(workers.all[band.index]).unpark();
+  band.host.berth.unpark();
 }
 
 void Berth::park(hd_time deadline) {
@@ -210,10 +212,12 @@ hd_status hd_band_get_status(uint32_t index, hd_band_status* status) {
                       .highest = band.options.highest,
                       .os_priority = band.options.os_priority,
                       .os_priority_error = band.os_priority_error};
-  for (const Worker& worker : workers_of(band)) {
-    full.parked += berth_of(worker).is_occupied() ? 1 : 0;
-    full.wakeups += berth_of(worker).wakeups();
-  }
+  const auto count = [&](const Berth& berth) {
+    full.parked += berth.is_occupied() ? 1 : 0;
+    full.wakeups += berth.wakeups();
+  };
+  count(band.host.berth);
+  for (const Worker& worker : workers_of(band)) count(berth_of(worker));
   std::memcpy(status, &full, std::min(status->size, sizeof full));
   return HD_OK;
 }

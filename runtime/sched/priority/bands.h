@@ -24,38 +24,6 @@ struct Callbacks {
   WaitList unbinders;
 };
 
-// What a band has if the host drives it. See host_pass.cpp.
-struct HostDrive {
-  struct Source {
-    hd_deadline_source function;
-    void* context;
-    bool operator==(const Source&) const = default;
-  };
-
-  std::atomic<bool> taken{false};  // Its holder alone uses the next two.
-  platform::Vector<Source> sources;
-  hd_park_report last_park{};
-
-  // Under the kernel's lock.
-  bool worker_waits = false;        // It is awake, holds its wake token, and has no carrier.
-  const Carrier* driver = nullptr;  // From when a pass takes the worker until the pass ends.
-  std::optional<uint64_t> turns_left;
-  uint64_t turns_given = 0;
-};
-
-struct Band {
-  hd_band options{};  // Its `os_priority` is 0 if the OS refuses it.
-  uint32_t index = 0;
-  int os_priority_error = 0;
-  Callbacks callbacks;
-  HostDrive host;
-
-  // A shutdown needs threads to run when the host may have stopped making passes.
-  bool is_host_driven() const {
-    return (options.flags & HD_BAND_HOST_DRIVEN) != 0 && !kernel.closing.load();
-  }
-};
-
 // An idle worker's sleep, which a signal handler can end.
 class Berth final : public Parker {
  public:
@@ -71,6 +39,48 @@ class Berth final : public Parker {
  private:
   platform::Event event_;
   std::atomic<uint64_t> parks_{0};  // Their beginnings and their ends.
+};
+
+// What a band has if the host drives it. See host_pass.cpp.
+struct HostDrive {
+  struct Source {
+    hd_deadline_source function;
+    void* context;
+    bool operator==(const Source&) const = default;
+  };
+
+  std::atomic<bool> taken{false};  // Its holder alone uses the next two.
+  platform::Vector<Source> sources;
+  hd_park_report last_park{};
+
+  // Not the worker's, in which a spare carrier sleeps during a shutdown and would take the unpark.
+  Berth berth;
+  std::atomic<const hd_tls*> os_thread{nullptr};  // Of the latest pass.
+
+  // Changed under the kernel's lock.
+  bool worker_waits = false;  // It is awake, holds its wake token, and has no carrier.
+  std::atomic<const Carrier*> driver{
+      nullptr};  // From when a pass takes the worker until the pass ends.
+  std::optional<uint64_t> turns_left;
+  uint64_t turns_given = 0;
+  std::atomic<uint32_t> entered{
+      0};  // The band's threads for which that OS thread waits in hd_enter.
+
+  // Whether the worker runs threads now, on whichever carrier.
+  bool is_open() const { return driver != nullptr || entered != 0; }
+};
+
+struct Band {
+  hd_band options{};  // Its `os_priority` is 0 if the OS refuses it.
+  uint32_t index = 0;
+  int os_priority_error = 0;
+  Callbacks callbacks;
+  HostDrive host;
+
+  // A shutdown needs threads to run when the host may have stopped making passes.
+  bool is_host_driven() const {
+    return (options.flags & HD_BAND_HOST_DRIVEN) != 0 && !kernel.closing.load();
+  }
 };
 
 // Checks and adopts the settings' bands. Returns a line that says what is wrong, or null.
@@ -92,6 +102,6 @@ Berth& berth_of(const Worker& worker);
 Level service_level();
 
 // Ends the park of a host-driven band's driver, or the next one. Safe in a signal handler.
-void unpark_driver(const Band& band);
+void unpark_driver(Band& band);
 
 }  // namespace heddle::sched::priority

@@ -103,20 +103,19 @@ bool end_sleep_of(const Worker& worker) {
 
 bool is_vacant(const Worker& worker) { return worker.rest.load() == Worker::Rest::kVacant; }
 
-void rouse(const Band& band) {
+void rouse(Band& band) {
   const std::span<Worker> candidates = workers_of(band);
   // Reading `rest` twice is sound: a worker that changes it looks at the posts afterwards.
   if (std::ranges::any_of(candidates, end_sleep_of)) return;
   if (std::ranges::none_of(candidates, is_vacant)) return;
-  band.is_host_driven() ? unpark_driver(band) : wake_monitor();
+  if (band.is_host_driven()) unpark_driver(band);
+  if (!band.is_host_driven() || band.host.is_open()) wake_monitor();
 }
 
 void rouse_most_urgent_parked_worker() {
   for (unsigned level = HD_LEVEL_HIGHEST; level != kNoLevel;) {
-    const Band& band = band_of(level);
-    if (band.is_host_driven() && berth_of(workers_of(band).front()).is_occupied()) {
-      return unpark_driver(band);
-    }
+    Band& band = band_of(level);
+    if (band.is_host_driven() && band.host.berth.is_occupied()) return unpark_driver(band);
     if (std::ranges::any_of(workers_of(band), end_sleep_of)) return;
     level = band.options.lowest - 1;
   }
@@ -141,7 +140,8 @@ hd_status await_end_of_run(Thread& self, Callback& callback, hd_time deadline) {
 
 void wake_workers_for_posts() {
   for (const Band& band : all_bands()) {
-    if (band.callbacks.wake_tokens.load() == 0 || band.is_host_driven()) continue;
+    if (band.callbacks.wake_tokens.load() == 0) continue;
+    if (band.is_host_driven() && !band.host.is_open()) continue;
     const std::span<Worker> candidates = workers_of(band);
     const auto vacant = std::ranges::find_if(candidates, is_vacant);
     if (vacant != candidates.end()) wake_worker(*vacant);

@@ -63,7 +63,7 @@ void choose_timeout(const hd_band& options, hd_time now, hd_park_report& report)
 }
 
 void park_driver(Band& band, hd_time callers_deadline) {
-  Berth& berth = berth_of(worker_of(band));
+  Berth& berth = band.host.berth;
   // It counts as parked before the sources are asked, so a post of null that follows a change to
   // one of them is never too early and too late at once.
   berth.park_by([&] {
@@ -86,6 +86,13 @@ bool take_worker(Band& band, const Carrier& carrier) {
   return true;
 }
 
+void stop_waiting_for_pass(Band& band) {
+  std::unique_lock held(kernel.lock);
+  const bool waits = std::exchange(band.host.worker_waits, false);
+  held.unlock();
+  if (waits) give_to_spare_carrier(worker_of(band));
+}
+
 // Returns the number of turns.
 uint64_t drive(Band& band, Carrier& carrier) {
   if (!take_worker(band, carrier)) return 0;
@@ -102,6 +109,7 @@ hd_status run_pass(Band& band, Carrier& carrier, hd_time deadline, uint64_t& tur
   // Nobody else polls the descriptors of a worker that parks on the host's primitive.
   if (!start_monitor()) return workers.closing.load() ? HD_CLOSED : HD_NO_MEMORY;
   if (band.host.taken.exchange(true)) return HD_INVALID;
+  band.host.os_thread.store(&this_tls());
   if (Carrier* outer = current_carrier()) give_up_foreign_worker(*outer);
   park_driver(band, deadline);
   const bool open = band.is_host_driven();
@@ -115,7 +123,7 @@ hd_status run_pass(Band& band, Carrier& carrier, hd_time deadline, uint64_t& tur
 
 bool grant_turn(Band& band, const Worker& worker) {
   HostDrive& host = band.host;
-  if (host.driver == nullptr) return false;
+  if (!host.is_open()) return false;
   if (worker.carrier != host.driver) return true;
   if (!host.turns_left) host.turns_left = seat_of(worker).own.size() + count_due_callbacks(band);
   if (host.turns_left == 0) return false;
@@ -127,21 +135,40 @@ bool grant_turn(Band& band, const Worker& worker) {
 bool leave_for_next_pass(Band& band) {
   {
     const std::lock_guard held(kernel.lock);
-    if (!band.is_host_driven() || band.host.driver != nullptr) return false;
+    if (!band.is_host_driven() || band.host.is_open()) return false;
     band.host.worker_waits = true;
   }
   unpark_driver(band);
   return true;
 }
 
+void open_band_for_entry(Thread& thread) {
+  std::unique_lock held(kernel.lock);
+  Standing& standing = standing_of(thread);
+  Band& band = band_of(standing.level);
+  if (band.host.os_thread.load() != &this_tls()) return;
+  standing.keeps_from_passes = &band;
+  ++band.host.entered;
+  held.unlock();
+  stop_waiting_for_pass(band);
+}
+
+hd_time mind_timers_of_open_bands(hd_time now) {
+  hd_time next_look = HD_FOREVER;
+  for (const Band& band : all_bands()) {
+    if (!band.host.is_open()) continue;
+    const hd_time due = worker_of(band).timers.earliest();
+    if (due <= now) wake_worker(worker_of(band));
+    next_look = std::min(next_look, std::max(due, now + kTimerTolerance));
+  }
+  return next_look;
+}
+
 void take_back_from_hosts() {
   for (Band& band : all_bands()) {
     if (driven_band(band.index) == nullptr) continue;
-    std::unique_lock held(kernel.lock);
-    const bool waits = std::exchange(band.host.worker_waits, false);
-    held.unlock();
-    // One that is vacant may have timers.
-    waits ? give_to_spare_carrier(worker_of(band)) : wake_worker(worker_of(band));
+    stop_waiting_for_pass(band);
+    wake_worker(worker_of(band));  // One that is vacant may have timers.
     unpark_driver(band);
   }
 }

@@ -20,6 +20,7 @@
 
 namespace heddle::sched::priority {
 
+struct Band;
 struct Seat;
 
 // What the policy knows of a thread. It lies in a side table and, like a record, is never freed
@@ -48,6 +49,7 @@ struct Standing {
   bool keeps_its_turn = false;  // It was preempted in a foreign call, and comes back to the front.
   bool goes_dormant = false;
   bool runs_callbacks = false;
+  Band* keeps_from_passes = nullptr;  // See HostDrive::entered.
   hd_time slice_used = 0;
   uint64_t polls = 0;  // Since it last yielded for them. The thread's own, without the lock.
 

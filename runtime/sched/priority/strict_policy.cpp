@@ -211,7 +211,7 @@ class StrictPolicy final : public Policy {
   bool keeps_for_host(Worker& worker) override { return leave_for_next_pass(band_of(worker)); }
 
   // The monitor fires the timers of busy workers, so none of them may keep it from a core.
-  void mind() override {
+  hd_time mind(hd_time now) override {
     if (!std::exchange(monitor_is_raised_, true)) {
       int highest = 0;
       for (const Band& band : all_bands())
@@ -220,7 +220,10 @@ class StrictPolicy final : public Policy {
       if (highest != 0 && priority.set(highest + 1) != 0) priority.set(highest);
     }
     wake_workers_for_posts();
+    return mind_timers_of_open_bands(now);
   }
+
+  void note_entry(Thread& thread) override { open_band_for_entry(thread); }
 
   void note_join(Thread& joiner, Thread& target) override {
     const Decision decision;
@@ -233,6 +236,7 @@ class StrictPolicy final : public Policy {
     if (standing == nullptr) return;
     leave_seat(decision, *standing);
     forget_lenders(*standing);
+    if (Band* band = std::exchange(standing->keeps_from_passes, nullptr)) --band->host.entered;
     if (standing->runs_callbacks) note_end_of_runner(decision, *standing);
     standing->place = Place::kEnded;
   }
@@ -279,10 +283,13 @@ class StrictPolicy final : public Policy {
     unbind_all_callbacks();
     monitor_is_raised_ = false;
     const Level base = standing_of(survivor).base;
+    Band* const entered_band = standing_of(survivor).keeps_from_passes;
     for_each_standing([](Standing& standing) { standing = {}; });
     Decision decision;
     Standing& standing = *enrol(survivor);
     standing.base = standing.level = base;
+    standing.keeps_from_passes = entered_band;
+    if (entered_band != nullptr) ++entered_band->host.entered;
     take_seat(decision, standing, worker);
     worker.carrier->os_priority = {};  // The fork has taken it away.
     note_carrier(worker);

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <semaphore>
 
 #include "support/death.h"
 #include "support/priorities.h"
@@ -302,6 +303,20 @@ TEST_CASE("no post from a signal handler or a thread is lost", "[bands]") {
   signal(SIGUSR2, earlier);
 }
 
+TEST_CASE("a post starts a worker that has no OS thread, also under a seed", "[bands]") {
+  hd_options options = options_for({});
+  options.policy = HD_POLICY_PRIORITY;
+  options.seed = GENERATE(0, 1);
+  REQUIRE(hd_start(&options) == HD_OK);
+  std::binary_semaphore called{0};
+  {
+    Callback callback(kHigh, [&] { called.release(); });
+    CHECK(callback.post() == HD_OK);
+    called.acquire();
+  }
+  CHECK(hd_shutdown(HD_FOREVER, HD_SHUTDOWN_WAIT_FOREIGN) == HD_OK);
+}
+
 TEST_CASE("a host-driven worker runs only in passes, one turn for each", "[bands]") {
   Loop loop;
   const Started runtime({loop.drives(1, 255)});
@@ -402,6 +417,66 @@ TEST_CASE("a host's loop carries sleeps, foreign calls, I/O and other bands", "[
   spawn(errands, {.flags = HD_THREAD_BOUND});
   while (finished != 3) pass(1, HD_FOREVER);
   CHECK(faults == 0);
+}
+
+TEST_CASE("timers and callbacks go on while the host's OS thread is held up", "[bands]") {
+  Loop loop;
+  const Started runtime({loop.drives(1, 255)});
+  std::binary_semaphore slept{0};
+  std::binary_semaphore called{0};
+  Callback callback(kHigh, [&] { called.release(); });
+  Body blocks = [&] {
+    slept.acquire();
+    callback.post();
+    called.acquire();
+  };
+  const hd_entry call = [](void* body) -> void* {
+    (*static_cast<Body*>(body))();
+    return nullptr;
+  };
+  bool finished = false;
+  Body caller = [&] {
+    spawn([&] {
+      hd_sleep_until(hd_after(kMillisecond));
+      slept.release();
+    });
+    hd_foreign_call(call, &blocks, HD_FOREIGN_BLOCKS);
+    finished = true;
+  };
+  SECTION("by a foreign call in a pass") {
+    spawn(caller);
+    CHECK(pass(0) == 1);
+  }
+  SECTION("by hd_enter between passes") {
+    pass(0);
+    spawn([] {});  // The worker now waits for a pass, and is not vacant.
+    CHECK(hd_enter(nullptr, call, &caller, nullptr) == HD_OK);
+  }
+  CHECK(finished);
+}
+
+TEST_CASE("a lone thread can be suspended in a foreign call", "[bands]") {
+  const Started runtime(three_bands());
+  static std::atomic<hd_thread> lone;
+  static std::binary_semaphore may_return{0};
+  lone = 0;
+  std::thread host([] {
+    const hd_entry body = [](void*) {
+      const hd_entry blocks = [](void* self) -> void* {
+        lone = *static_cast<hd_thread*>(self);
+        may_return.acquire();
+        return nullptr;
+      };
+      hd_thread self = hd_self();
+      return hd_foreign_call(blocks, &self, 0);
+    };
+    hd_enter(nullptr, body, nullptr, nullptr);
+  });
+  host_waits_until([] { return lone != 0; });
+  CHECK(hd_suspend(lone, HD_FOREVER) == HD_OK);
+  CHECK(hd_resume(lone) == HD_OK);
+  may_return.release();
+  host.join();
 }
 
 TEST_CASE("a post that names no callback wakes the most urgent parked worker", "[bands]") {
