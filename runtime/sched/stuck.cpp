@@ -30,9 +30,11 @@ bool suspects_cycle(Thread& thread) {
 // A thread that has been woken is no edge: it looks for itself before it waits again.
 constexpr auto kBlockerOf = [](Thread& thread) -> Thread* {
   const bool blocked = is_waiting(thread) || (suspects_cycle(thread) && !thread.has(Thread::kHost));
-  return blocked && thread.dependence.declared() && !wait_ends_by_itself(thread)
-             ? holder_of(thread.reason)
-             : nullptr;
+  if (!blocked || !thread.dependence.declared() || wait_ends_by_itself(thread)) return nullptr;
+  // Before a suspect got its pause, the thread that it joins may have left its record to another.
+  Thread* holder = holder_of(thread.reason);
+  const hd_thread joined = thread.dependence.joined.load();
+  return joined == 0 || holder->handle() == joined ? holder : nullptr;
 };
 
 void examine(Thread& suspect, Finding& finding) {
