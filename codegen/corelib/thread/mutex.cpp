@@ -6,6 +6,7 @@
 #include "corelib/thread/priority.h"
 #include "corelib/thread/sleep.h"
 #include "corelib/thread/wait.h"
+#include "heddle/deadlock.h"
 
 namespace rb {
 
@@ -39,6 +40,15 @@ void disown(Mutex* mutex) {
   if (!mutex_is_owned(mutex)) [[unlikely]]
     raise_not_owner(mutex);
   __atomic_store_n(&mutex->owner, nullptr, __ATOMIC_RELAXED);
+}
+
+// After a condition wait. The others on a cycle are unwinding too, so the mutex can be had after
+// all. Without it, the unlock in `synchronize` would put its own error in the deadlock's place.
+bool holds_after_deadlock(Mutex* mutex, const Thread* thread) {
+  if (hd_mutex_owner(&mutex->lock) == thread->handle) return true;
+  if (hd_deadlock_cause() != HD_REPORT_CYCLE) return false;
+  lock_uninterruptibly(&mutex->lock);
+  return true;
 }
 
 Value mutex_synchronize(Mutex* self, Block block) {
@@ -85,7 +95,7 @@ Value mutex_wait(Mutex* mutex, hd_condition* condition, Value interval) {
   disown(mutex);
   const auto wait = [&] { return hd_condition_wait(condition, &mutex->lock, deadline); };
   const hd_status status = wait_once(thread, wait, deadline == HD_FOREVER);
-  if (status != HD_DEADLOCK || hd_mutex_owner(&mutex->lock) == thread->handle) {
+  if (status != HD_DEADLOCK || holds_after_deadlock(mutex, thread)) {
     store(mutex, mutex->owner, fiber_state());
   }
   if (status == HD_TIMED_OUT) return kNil;
