@@ -161,8 +161,10 @@ class Alarm {
         note_roots_changed_by_host(*runner);
         return found;
       }
-      plan.callback = nullptr;
-      if (end_wait(*runner, HD_CLOSED, woken)) unstarted_in = plan.timers;
+      // With no call to come, any wait of the runner's is an exit handler's, and not ours to end.
+      if (std::exchange(plan.callback, nullptr) != nullptr && end_wait(*runner, HD_CLOSED, woken)) {
+        unstarted_in = plan.timers;
+      }
     }
     if (unstarted_in != nullptr) {
       Thread& runner = *woken.pop();

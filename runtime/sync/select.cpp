@@ -124,9 +124,12 @@ class Selection {
     return {HD_TIMED_OUT};
   }
 
+  // No lock_guard: growing drops the lock, and the out-of-memory hook may unwind meanwhile.
   static bool make_room(Channel& channel) {
-    const std::lock_guard held(channel.guard_);
-    return !channel.buffer_.full() || channel.grow();
+    channel.guard_.lock();
+    const bool has_room = !channel.buffer_.full() || channel.grow();
+    channel.guard_.unlock();
+    return has_room;
   }
 
   // Releases the locks.

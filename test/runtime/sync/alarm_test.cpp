@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "../gc/objects.h"
+#include "heddle/control.h"
 
 using namespace heddle::test;
 
@@ -97,6 +98,30 @@ TEST_CASE("an alarm that is firing can be cancelled and set again", "[alarm]") {
     hd_semaphore_release(&leave, 2);
     CHECK(hd_alarm_wait(&alarm, HD_FOREVER) == HD_OK);
     CHECK(hd_semaphore_get_state(&entered).permits == 1);
+  });
+}
+
+TEST_CASE("a cancel leaves alone the wait of a callback's exit handler", "[alarm]") {
+  run({.workers = any_worker_count()}, [] {
+    struct Farewell {
+      hd_semaphore leave{};
+      hd_thread thread = 0;
+      hd_status status = HD_INVALID;
+    } farewell;
+    TestAlarm alarm([&](uint64_t) {
+      const auto wait = [](void* argument) {
+        auto& own = *static_cast<Farewell*>(argument);
+        own.status = hd_semaphore_acquire(&own.leave, 1, HD_FOREVER);
+      };
+      farewell.thread = hd_self();
+      hd_thread_at_exit(wait, &farewell);
+    });
+    alarm.set(HD_NO_WAIT);
+    while (hd_semaphore_get_state(&farewell.leave).waiters == 0) hd_yield();
+    CHECK(hd_alarm_cancel(&alarm) == 0);
+    hd_semaphore_release(&farewell.leave, 1);
+    CHECK(hd_await(farewell.thread, HD_FOREVER) == HD_OK);
+    CHECK(farewell.status == HD_OK);
   });
 }
 
