@@ -28,7 +28,7 @@ plant(timer_left_set wait.timeout sched/wait.cpp
 
 plant(sleep_without_last_look idle.spawn sched/idle.cpp
       [[if \(!has_shared_work\(\)\) return false]] "return false")
-plant(worker_claimed_twice idle.spawn sched/idle.cpp
+plant(worker_claimed_twice idle.inject sched/idle.cpp
       [[!worker\.rest\.compare_exchange_strong\(how, Rest::kAwake\)]]
       "worker.rest.store(Rest::kAwake), false")
 

@@ -15,6 +15,9 @@ function(heddle_add_runtime_tests name runtime context)
   if(context STREQUAL "os_thread")
     # [os] tests ask which OS thread runs what, and [many] tests would need too many of them.
     set(filter "~[os]~[many]~[fork]")
+  elseif(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+    # ThreadSanitizer loses track of a thread that forks. [platform] tests start the runtime after.
+    set(filter "~[fork],[platform]")
   endif()
   add_test(NAME ${name} COMMAND ${name} ${filter})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)

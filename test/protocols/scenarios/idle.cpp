@@ -39,7 +39,7 @@ const Scenario injected("idle.inject", 2, 1, [] {
 });
 
 // The second spawn wakes nobody, as a worker is searching. That worker must wake the third.
-const Scenario chained("idle.chain", 2, 1, [] {
+const Scenario chained("idle.chain", 1, 1, [] {
   run({.workers = 3}, [] {
     platform::Event second_ran;
     platform::Event first_ran;

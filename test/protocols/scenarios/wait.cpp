@@ -1,4 +1,6 @@
 // A wait is ended once, by one of a waker, its deadline and an interrupt, and none of them is lost.
+#include "heddle/alarm.h"
+#include "heddle/primitives.h"
 #include "heddle/sync.h"
 #include "scenarios/threads.h"
 
@@ -93,6 +95,52 @@ const Scenario mutex("wait.mutex", 2, 2, [] {
     join(second.thread());
     require(entries >= 1, "a wake-up was lost: nobody got the mutex");
     end(entries - 1);
+  });
+});
+
+// Each waits on both channels, and they meet on exactly one.
+const Scenario selects("wait.select", 2, 1, [] {
+  run({.workers = 2}, [] {
+    hd_channel channels[2] = {};
+    for (hd_channel& channel : channels) hd_channel_set_capacity(&channel, 0);
+    const auto choose = [&](uintptr_t operation) {
+      const hd_select_case cases[] = {{&channels[0], operation}, {&channels[1], operation}};
+      size_t chosen = 0;
+      require(hd_select(cases, 2, HD_FOREVER, &chosen, nullptr) == HD_OK, "the selects missed");
+      return chosen;
+    };
+    size_t sent_on = 0;
+    auto send = [&] { sent_on = choose(HD_SELECT_SEND); };
+    const Rival sender(send);
+    begin();
+    const size_t received_on = choose(HD_SELECT_RECEIVE);
+    join(sender.thread());
+    require(sent_on == received_on, "the selects chose different channels");
+    end();
+  });
+});
+
+// An alarm on another worker's timers is either cancelled or called, never both.
+const Scenario cancellation("wait.alarm", 2, 2, [] {
+  run({.workers = 2}, [] {
+    hd_alarm alarm{};
+    unsigned calls = 0;
+    platform::Event is_set;
+    auto set = [&] {
+      const auto count = [](void* data, uint64_t) { ++*static_cast<unsigned*>(data); };
+      hd_alarm_set(&alarm, nullptr, hd_after(kSoon), 0, count, &calls);
+      is_set.notify();
+    };
+    const Rival setter(set);
+    is_set.wait();
+    begin();
+    const hd_alarm_state found = hd_alarm_cancel(&alarm);
+    if ((found & HD_ALARM_FIRING) != 0) hd_alarm_wait(&alarm, HD_FOREVER);
+    const unsigned expected = (found & HD_ALARM_SET) != 0 ? 0 : 1;
+    require(calls == expected, "the cancellation's answer was wrong");
+    hd_sleep_until(hd_after(2 * kSoon));
+    require(calls == expected, "a cancelled alarm was called");
+    end(calls);
   });
 });
 

@@ -141,7 +141,10 @@ TEST_CASE("raise finds a leak when the program goes idle, allocates, or would de
     CHECK(status == HD_DEADLOCK);
     CHECK(cause == HD_REPORT_UNREACHABLE);
 
-    CHECK(receive(new_channel()) == HD_DEADLOCK);
+    // With a root, or a search for leaks that is still under way could find this wait first.
+    auto* rooted = new_channel();
+    hd_handle_create(rooted);
+    CHECK(receive(rooted) == HD_DEADLOCK);
     CHECK(hd_deadlock_cause() == HD_REPORT_TOTAL);
     CHECK(reports.count() == 1);
   });

@@ -263,7 +263,7 @@ TEST_CASE("a borrower holds every thread still", "[priority]") {
       threads.push_back(spawn_at(kLow, [&] { spin_until([&] { return ++count, done.load(); }); }));
     }
     int faults = 0;
-    bool urgent_ran = false;
+    std::atomic<bool> urgent_ran{false};
     {
       const HostThread interrupts([&] {
         for (int round = 0; round < 30; ++round) {
