@@ -28,10 +28,12 @@ uint64_t grace_from(Keywords keywords) {
   return grace.is_nil() ? kDefaultGrace : bytes_from(grace);
 }
 
+Value latest_error() { return ivar_get(current_thread(), "allocation_error"_sym); }
+
 // An overrun of the limit that it replaces raises nothing more, unless a mask is holding it back.
 void set_limit(uint64_t budget, uint64_t grace) {
   hd_interrupt_take(kInterruptAllocation);
-  withdraw_own_exception(ivar_get(current_thread(), "allocation_error"_sym));
+  withdraw_own_exception(latest_error());
   if (hd_set_allocation_limit(budget, grace, kInterruptAllocation) != HD_OK) raise_no_memory();
 }
 
@@ -59,6 +61,7 @@ Value with_allocation_limit(Value, Value given, Keywords keywords, Block block) 
   const uint64_t grace = grace_from(keywords);
   poll();  // An overrun so far belongs to the limit around the block.
   const hd_allocation_limit outer = hd_get_allocation_limit();
+  const Value earlier_interrupt = current_thread()->last_interrupt;
   set_limit(std::min(budget, outer.remaining), grace);
   return ensure(
       [&] {
@@ -67,7 +70,10 @@ Value with_allocation_limit(Value, Value given, Keywords keywords, Block block) 
         if (hd_interrupt_pending() != 0) handle_interrupts(Occasion::kRunning);
         return result;
       },
-      [&] { resume_limit(outer); });
+      [&] {
+        if (budget < outer.remaining) demote_own_exception(latest_error(), earlier_interrupt);
+        resume_limit(outer);
+      });
 }
 
 }  // namespace

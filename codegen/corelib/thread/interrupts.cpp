@@ -245,6 +245,11 @@ void withdraw_own_exception(Value exception) {
   }
 }
 
+void demote_own_exception(Value exception, Value earlier) {
+  Thread* thread = current_thread();
+  if (thread->last_interrupt == exception) store(thread, thread->last_interrupt, earlier);
+}
+
 void discard_interrupts() {
   Thread* thread = current_thread();
   clear_queue(thread);

@@ -23,6 +23,9 @@ Value exception_to_send(Args args, Value default_cause = fiber_state()->error);
 void queue_own_exception(Value exception);
 // Takes it off the queue, unless it has been delivered or a mask is holding it back.
 void withdraw_own_exception(Value exception);
+// For the end of the block that it was meant to stop: from there on it is an exception like any
+// other. `earlier` is the thread's last interrupt from before that block.
+void demote_own_exception(Value exception, Value earlier);
 // Drops the calling thread's queue and its timers.
 void discard_interrupts();
 

@@ -12,6 +12,7 @@ struct Timer {
   Value kind;
   Value message;
   Value exception;  // Once it has expired.
+  Value earlier_interrupt;
 };
 
 namespace {
@@ -36,7 +37,7 @@ void unlink_timer(Thread* thread, const Timer* timer) {
 Timer* start_timer(hd_time deadline, Value kind, Value message) {
   Thread* thread = current_thread();
   auto* timer = allocate_record<Timer>();
-  *timer = {thread->timers, deadline, kind, message, kNil};
+  *timer = {thread->timers, deadline, kind, message, kNil, thread->last_interrupt};
   store(thread, thread->timers, timer);
   set_alarm(thread);
   return timer;
@@ -46,7 +47,9 @@ void cancel_timer(Timer* timer) {
   Thread* thread = current_thread();
   unlink_timer(thread, timer);
   set_alarm(thread);
-  if (!timer->exception.is_nil()) withdraw_own_exception(timer->exception);
+  if (timer->exception.is_nil()) return;
+  withdraw_own_exception(timer->exception);
+  demote_own_exception(timer->exception, timer->earlier_interrupt);
 }
 
 void set_alarm(const Thread* thread) {
