@@ -66,6 +66,7 @@ void define_event_flags(Class* heddle) {
   def(flags, "closed?", [](EventFlags* self) { return state_of(self).closed; });
   def(flags, "close", [](EventFlags* self) {
     hd_event_flags_close(&self->flags);
+    give_way();
     return self;
   });
 }

@@ -61,6 +61,7 @@ void define_mailbox(Class* heddle) {
   def(mailbox, "closed?", [](Mailbox* self) { return state_of(self).closed; });
   def(mailbox, "close", [](Mailbox* self) {
     hd_channel_close(hd_mailbox_channel(&self->mailbox));
+    give_way();
     return self;
   });
 }

@@ -36,6 +36,7 @@ Array* heddle_select(Value, Args given, Keywords keywords) {
       blocking_wait([&] { return hd_select(cases, given.size(), deadline, &chosen, &received); },
                     deadline == HD_FOREVER);
   if (status != HD_OK && status != HD_CLOSED) return nullptr;
+  give_way();
   const bool sends = cases[chosen].operation == HD_SELECT_SEND;
   if (sends && status == HD_CLOSED) raise(eClosedQueueError, "queue closed");
   const Value value = static_cast<HeapObject*>(sends ? cases[chosen].value : received);

@@ -65,6 +65,7 @@ void define_semaphore(Class* heddle) {
   def(semaphore, "closed?", [](Semaphore* self) { return state_of(self).closed; });
   def(semaphore, "close", [](Semaphore* self) {
     hd_semaphore_close(&self->semaphore);
+    give_way();
     return self;
   });
 }

@@ -11,6 +11,7 @@
 #include "corelib/heddle/module.h"
 #include "corelib/kernel/program.h"
 #include "corelib/object/define.h"
+#include "corelib/thread/priority.h"
 #include "corelib/thread/wait.h"
 
 namespace rb {
@@ -57,7 +58,7 @@ Transaction* current_transaction() {
   if (thread->is_dying && !transaction->was_dying) unwind(thread);
   const Value interrupt = thread->last_interrupt;
   if (verdict == Transaction::kRestart && interrupt != transaction->last_interrupt &&
-      interrupt == fiber_state()->error) {
+      interrupt == fiber_state()->error && is_exception(interrupt)) {
     unwind(interrupt);
   }
   if (transaction->verdict != Transaction::kRestart) transaction->verdict = verdict;
@@ -103,8 +104,10 @@ Value run_outermost(FunctionRef<Value()> block) {
   Body body = run_once;
   for (;;) {
     const hd_status status = hd_atomically(call_body, &body, HD_FOREVER);
-    if (status == HD_OK || !should_wait_again(status)) return finish(outcome);
+    if (status == HD_OK || !should_wait_again(status)) break;
   }
+  give_way();
+  return finish(outcome);
 }
 
 // Unless it returns HD_OK, the part's writes are undone.
@@ -207,6 +210,7 @@ Value tvar_set_value(TVar* self, Value value) {
                       hd_transaction_write(transaction->run, self->variable, value.as_heap()));
   } else {
     store_at_once(self, value);
+    give_way();
   }
   return value;
 }
