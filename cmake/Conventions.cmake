@@ -21,3 +21,20 @@ function(heddle_sources out)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
   set(${out} ${sources} PARENT_SCOPE)
 endfunction()
+
+# With UNITY_BUILD on, the target is compiled as one unit for each directory, several times faster.
+# The linter and the tests' extra builds of the runtime do that. Files named after the target reuse
+# the local names of their neighbours, and stay apart.
+function(heddle_group_by_directory target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.cpp$")
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH directory)
+    cmake_path(GET directory FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP "in_${group}")
+  endforeach()
+  if(ARGN)
+    set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  endif()
+endfunction()

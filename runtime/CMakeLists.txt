@@ -32,6 +32,7 @@ function(heddle_add_runtime target context)
     list(APPEND sources ${here}/context/switch_${processor}.S)
   endif()
   add_library(${target} STATIC ${sources})
+  heddle_group_by_directory(${target})
   set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden)
   target_include_directories(${target}
     PUBLIC $<BUILD_INTERFACE:${here}/include> $<INSTALL_INTERFACE:include>

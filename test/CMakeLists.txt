@@ -19,21 +19,7 @@ function(heddle_add_catch_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endfunction()
 
-# For the extra builds of the runtime, most of whose time would go into the standard headers.
-function(heddle_precompile target header)
-  target_precompile_headers(${target} PRIVATE
-    $<$<COMPILE_LANGUAGE:CXX>:${PROJECT_SOURCE_DIR}/test/support/${header}>)
-endfunction()
-
 add_subdirectory(runtime)
-option(HEDDLE_PRECOMPILE "Precompile headers for the runtime, its tests and the core library" OFF)
-if(HEDDLE_PRECOMPILE)
-  heddle_precompile(heddle_runtime standard_headers.h)
-  heddle_precompile(runtime_test_objects catch.h)
-  if(HEDDLE_CODEGEN)
-    heddle_precompile(heddle_corelib standard_headers.h)
-  endif()
-endif()
 if(HEDDLE_CODEGEN)
   add_subdirectory(abi)
   add_subdirectory(ports)

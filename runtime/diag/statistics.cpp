@@ -115,9 +115,9 @@ struct Scaled {
 Scaled duration(uint64_t nanoseconds) { return {nanoseconds, 1000, {"ns", "us", "ms", "s"}}; }
 Scaled memory(uint64_t bytes) { return {bytes, 1024, {"B", "KB", "MB", "GB", "TB"}}; }
 
-class Report {
+class Summary {
  public:
-  explicit Report(const hd_stats& stats) {
+  explicit Summary(const hd_stats& stats) {
     add("heddle: statistics of process %d\n", getpid());
     add("  switches           %" PRIu64 "\n", stats.switches);
     add("  preemptions        %" PRIu64 "\n", stats.preemptions);
@@ -165,7 +165,7 @@ void record(Measure measure, hd_time duration, uint32_t worker) {
 }
 
 void print() {
-  const Report report(gather());
+  const Summary report(gather());
   [[maybe_unused]] const ssize_t written =
       write(STDERR_FILENO, report.text(), std::strlen(report.text()));
 }
@@ -197,4 +197,4 @@ uint64_t hd_histogram_quantile(const hd_histogram* histogram, double fraction) {
   return histogram->longest_ns;
 }
 
-char* hd_stats_report() { return strdup(Report(gather()).text()); }
+char* hd_stats_report() { return strdup(Summary(gather()).text()); }

@@ -33,25 +33,25 @@ struct Registry {
   hd_handle* recent_handles;
 };
 
-constinit Global<Registry> registry;
+constinit Global<Registry> declared;
 
 // Excludes both pauses and other callers.
 class Access {
   sched::PauseExclusion exclusion_;
-  std::lock_guard<platform::Lock> guard_{registry->lock};
+  std::lock_guard<platform::Lock> guard_{declared->lock};
 };
 
 hd_status add(hd_root_callback callback, void* data, size_t size) {
   const Access access;
-  auto* root = platform::create<Root>(Root{callback, data, size, registry->roots});
+  auto* root = platform::create<Root>(Root{callback, data, size, declared->roots});
   if (root == nullptr) return HD_NO_MEMORY;
-  registry->roots = root;
+  declared->roots = root;
   return HD_OK;
 }
 
 hd_status remove(hd_root_callback callback, const void* data) {
   const Access access;
-  for (Root** link = &registry->roots; *link != nullptr; link = &(*link)->next) {
+  for (Root** link = &declared->roots; *link != nullptr; link = &(*link)->next) {
     if ((*link)->callback == callback && (*link)->data == data) {
       platform::destroy(std::exchange(*link, (*link)->next));
       return HD_OK;
@@ -62,13 +62,13 @@ hd_status remove(hd_root_callback callback, const void* data) {
 
 void release(hd_handle& handle) {
   handle.object = nullptr;
-  handle.next_free = std::exchange(registry->free_handles, &handle);
+  handle.next_free = std::exchange(declared->free_handles, &handle);
 }
 
 bool add_slab() {
   auto* slab = platform::create<HandleSlab>();
   if (slab == nullptr) return false;
-  slab->next = std::exchange(registry->slabs, slab);
+  slab->next = std::exchange(declared->slabs, slab);
   for (hd_handle& handle : slab->handles) release(handle);
   return true;
 }
@@ -76,34 +76,34 @@ bool add_slab() {
 }  // namespace
 
 void trace(Marker& marker, Scope scope) {
-  for (const Root* root = registry->roots; root != nullptr; root = root->next) {
+  for (const Root* root = declared->roots; root != nullptr; root = root->next) {
     if (root->callback != nullptr) {
       root->callback(&marker, root->data);
     } else {
       marker.trace_words(root->data, root->size);
     }
   }
-  for (hd_handle* handle = std::exchange(registry->recent_handles, nullptr); handle != nullptr;
+  for (hd_handle* handle = std::exchange(declared->recent_handles, nullptr); handle != nullptr;
        handle = handle->next_recent) {
     handle->is_recent = false;
     marker.trace(handle->object);
   }
   if (scope == Scope::kRecent) return;
-  for (const HandleSlab* slab = registry->slabs; slab != nullptr; slab = slab->next) {
+  for (const HandleSlab* slab = declared->slabs; slab != nullptr; slab = slab->next) {
     for (const hd_handle& handle : slab->handles) marker.trace(handle.object);
   }
 }
 
 void stop() {
-  while (Root* root = registry->roots) {
-    registry->roots = root->next;
+  while (Root* root = declared->roots) {
+    declared->roots = root->next;
     platform::destroy(root);
   }
-  while (HandleSlab* slab = registry->slabs) {
-    registry->slabs = slab->next;
+  while (HandleSlab* slab = declared->slabs) {
+    declared->slabs = slab->next;
     platform::destroy(slab);
   }
-  registry.reset();
+  declared.reset();
 }
 
 }  // namespace heddle::gc::roots
@@ -124,11 +124,11 @@ hd_status hd_root_remove_callback(hd_root_callback callback, void* data) {
 
 hd_handle* hd_handle_create(void* object) {
   const Access access;
-  if (registry->free_handles == nullptr && !add_slab()) return nullptr;
-  hd_handle* handle = std::exchange(registry->free_handles, registry->free_handles->next_free);
+  if (declared->free_handles == nullptr && !add_slab()) return nullptr;
+  hd_handle* handle = std::exchange(declared->free_handles, declared->free_handles->next_free);
   handle->object = object;
   if (!std::exchange(handle->is_recent, true)) {
-    handle->next_recent = std::exchange(registry->recent_handles, handle);
+    handle->next_recent = std::exchange(declared->recent_handles, handle);
   }
   return handle;
 }

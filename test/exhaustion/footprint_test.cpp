@@ -15,8 +15,6 @@ using namespace heddle::test;
 
 namespace {
 
-constexpr int64_t kMillisecond = 1'000'000;
-
 size_t statm_bytes(int field) {
   std::ifstream statm("/proc/self/statm");
   size_t pages = 0;

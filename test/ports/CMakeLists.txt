@@ -14,7 +14,7 @@ add_test(NAME ports/aarch64
           --build-generator ${CMAKE_GENERATOR} --build-target runtime_tests --build-noclean
           --build-options --toolchain ${CMAKE_CURRENT_SOURCE_DIR}/aarch64.cmake
           -DHEDDLE_CODEGEN=OFF -DHEDDLE_TESTS=ON -DHEDDLE_MIMALLOC=OFF -DHEDDLE_WERROR=${HEDDLE_WERROR}
-          -DCatch2_DIR=${Catch2_DIR}
+          -DCMAKE_UNITY_BUILD=ON -DCatch2_DIR=${Catch2_DIR}
           --test-command ${HEDDLE_QEMU_AARCH64} -L /usr/aarch64-linux-gnu bin/runtime_tests "~[many]~[fork]")
 set_tests_properties(ports/aarch64 PROPERTIES TIMEOUT 1200 PROCESSORS 2 FIXTURES_SETUP aarch64_build)
 

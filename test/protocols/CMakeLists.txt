@@ -73,7 +73,9 @@ foreach(file ${shrunk_files})
 endforeach()
 add_library(simulated_runtime STATIC ${sources} ${runtime_dir}/context/switch_x86_64.S)
 target_link_libraries(simulated_runtime PUBLIC simulated)
-heddle_precompile(simulated_runtime standard_headers.h)
+# Not a unity build, since a fault replaces one object file.
+target_precompile_headers(simulated_runtime PRIVATE
+  $<$<COMPILE_LANGUAGE:CXX>:${here}/standard_headers.h>)
 
 add_checker(check_protocols)
 foreach(protocol run_queue wait idle pause mark sweep)

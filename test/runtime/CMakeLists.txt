@@ -1,6 +1,8 @@
 # The tests are compiled once, and linked with the runtime on each back end.
 heddle_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
 add_library(runtime_test_objects OBJECT ${sources})
+heddle_group_by_directory(runtime_test_objects)
+set_target_properties(runtime_test_objects PROPERTIES UNITY_BUILD ON)
 target_compile_options(runtime_test_objects PRIVATE -O1)
 target_include_directories(runtime_test_objects PRIVATE
   ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/runtime/include)
@@ -28,7 +30,7 @@ if(HEDDLE_CODEGEN)
   foreach(context ucontext os_thread)
     heddle_add_runtime(heddle_runtime_${context} ${context})
     # Not in the compilation database twice: linting them again would find nothing new.
-    set_target_properties(heddle_runtime_${context} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    set_target_properties(heddle_runtime_${context} PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD ON)
     heddle_add_runtime_tests(runtime_tests_${context} heddle_runtime_${context} ${context})
   endforeach()
 endif()

@@ -4,6 +4,7 @@
 // than REQUIRE, since no exception may leave a green thread.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <utility>
 #include <vector>
@@ -14,6 +15,10 @@
 namespace heddle::test {
 
 using Body = std::function<void()>;
+
+constexpr int64_t kMillisecond = 1'000'000;
+// An interrupt that means nothing in particular.
+constexpr hd_interrupts kPoke = 1;
 
 // A slice that no test outlasts.
 constexpr uint64_t kNoPreemption = 3'600'000'000;
@@ -59,6 +64,11 @@ inline void join(hd_thread thread) {
 // Yields until `condition` holds.
 inline void until(const std::function<bool()>& condition) {
   while (!condition()) hd_yield();
+}
+
+// Polls, and never yields, until `flag` is set.
+inline void spin_until(const std::atomic<bool>& flag, hd_poll_handler handler = nullptr) {
+  while (!flag) hd_poll(handler);
 }
 
 inline void until_waiting(hd_thread thread) {

@@ -42,9 +42,6 @@ inline uint32_t effective_level(hd_thread thread) {
 inline void spin_until(const std::function<bool()>& condition) {
   while (!condition()) hd_poll(nullptr);
 }
-inline void spin_until(const std::atomic<bool>& flag) {
-  spin_until([&] { return flag.load(); });
-}
 
 inline void host_waits_until(const std::function<bool()>& condition) {
   while (!condition()) std::this_thread::yield();

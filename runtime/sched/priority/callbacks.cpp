@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "platform/fatal.h"
 #include "platform/saved_errno.h"
 #include "sched/deadlock.h"
 #include "sched/dispatch.h"
@@ -185,7 +186,9 @@ bool may_run_callbacks_of(const Band& band, const Worker& worker) {
 }
 
 Standing& start_callback(Band& band, Level level) {
-  Callback& callback = *first_posted(level);
+  Callback* const posted = first_posted(level);
+  if (posted == nullptr) platform::fatal("level %d is due, but has no posted callback", level);
+  Callback& callback = *posted;
   // An exchange, to acquire what every poster up to here has written.
   callback.posted.exchange(false);
   band.callbacks.running = &callback;

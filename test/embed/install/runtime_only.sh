@@ -2,7 +2,8 @@
 # The runtime builds alone, looking for no library, and without mimalloc it links statically.
 source "$(dirname "$0")/common.sh"
 
-cmake -S "$SOURCE_DIR" -B build -DCMAKE_BUILD_TYPE=None -DHEDDLE_CODEGEN=OFF -DHEDDLE_MIMALLOC=OFF
+cmake -S "$SOURCE_DIR" -B build -DCMAKE_BUILD_TYPE=None -DHEDDLE_CODEGEN=OFF -DHEDDLE_MIMALLOC=OFF \
+  -DCMAKE_UNITY_BUILD=ON
 if grep -E '^(LLVM_DIR|Catch2_DIR|HEDDLE_(gmp|onig|CLI11|mimalloc)_)' build/CMakeCache.txt; then
   fail "the runtime's build looked for a library that it does not need"
 fi

@@ -10,7 +10,7 @@ git -C repository -c user.name=test -c user.email=test@example.invalid -c commit
   commit --quiet --message Snapshot
 
 export CC=gcc CXX=g++
-cmake -S "$consumer" -B build -DCMAKE_BUILD_TYPE=Release -DHEDDLE_WERROR=ON \
+cmake -S "$consumer" -B build -DCMAKE_BUILD_TYPE=Release -DHEDDLE_WERROR=ON -DCMAKE_UNITY_BUILD=ON \
   -DWAY=fetch -DLOCATION="file://$scratch/repository"
 cmake --build build --target app
 expect_app_works build/app

@@ -19,7 +19,6 @@ using namespace heddle::test;
 
 namespace {
 
-constexpr hd_interrupts kPoke = 1;
 hd_type bytes{};
 hd_type words{.layout = HD_LAYOUT_ARRAY, .element_map = 1, .element_words = 1};
 

@@ -15,8 +15,6 @@ using namespace heddle::test;
 
 namespace {
 
-constexpr hd_interrupts kPoke = 1;
-
 hd_options any_setup() {
   const uint64_t poller = GENERATE(uint64_t{HD_POLLER_EPOLL}, uint64_t{HD_POLLER_POLL});
   return {.workers = any_worker_count(), .poller = poller};

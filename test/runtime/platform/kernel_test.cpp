@@ -16,8 +16,6 @@
 namespace heddle::test {
 namespace {
 
-constexpr hd_time kMillisecond = 1'000'000;
-
 void expect(bool holds, const char* what) {
   if (holds) return;
   std::fputs(what, stderr);

@@ -16,7 +16,6 @@ using namespace heddle::test;
 
 namespace {
 
-constexpr int64_t kMillisecond = 1'000'000;
 constexpr int64_t kHour = 3'600'000 * kMillisecond;
 
 using Bands = std::vector<hd_band>;

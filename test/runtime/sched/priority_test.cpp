@@ -10,8 +10,6 @@ using namespace heddle::test;
 
 namespace {
 
-constexpr int64_t kMillisecond = 1'000'000;
-
 void spin_for(int64_t duration) {
   const hd_time end = hd_after(duration);
   spin_until([&] { return hd_now() >= end; });

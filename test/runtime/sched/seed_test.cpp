@@ -15,7 +15,6 @@
 namespace heddle::test {
 namespace {
 
-using platform::kMillisecond;
 using platform::kSecond;
 
 constexpr hd_time kHour = 3600 * kSecond;
@@ -235,7 +234,6 @@ TEST_CASE("the search finds a lost signal, with no switch point of the program's
 
 TEST_CASE("in no schedule does an interrupt or a timeout lose a channel's value", "[sync][seed]") {
   const hd_finding finding = explore(300, [] {
-    constexpr hd_interrupts kPoke = 1 << 0;
     hd_channel channel{};
     hd_channel_set_capacity(&channel, 1);
     uintptr_t sum = 0;

@@ -14,14 +14,7 @@ using namespace heddle::test;
 
 namespace {
 
-constexpr int64_t kMillisecond = 1'000'000;
-constexpr hd_interrupts kPoke = 1;
-
 void* identity(void* argument) { return argument; }
-
-void spin_until(const std::atomic<bool>& flag, hd_poll_handler handler = nullptr) {
-  while (!flag) hd_poll(handler);
-}
 
 // The frame cannot be optimised away, and the depth is too great for any stack.
 [[gnu::noinline]] size_t recurse(size_t depth, bool polls, hd_poll_handler handler) {

@@ -10,8 +10,6 @@ using namespace heddle::test;
 
 namespace {
 
-constexpr hd_interrupts kPoke = 1;
-
 hd_thread spawn_waiting(Body body) {
   const hd_thread thread = spawn(std::move(body));
   until_waiting(thread);

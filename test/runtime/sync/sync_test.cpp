@@ -8,8 +8,6 @@ using namespace heddle::test;
 
 namespace {
 
-constexpr hd_interrupts kPoke = 1;
-
 // Starts `count` threads one by one, each once the one before it is waiting.
 std::vector<hd_thread> line_up(size_t count, const std::function<void(size_t)>& body) {
   std::vector<hd_thread> threads;
@@ -88,7 +86,6 @@ TEST_CASE("a mutex goes to its waiters in order, past one that was interrupted",
 
 TEST_CASE("a running thread may take a mutex first, until a waiter has waited 1 ms", "[sync]") {
   run({.workers = 1, .slice_us = kNoPreemption}, [] {
-    constexpr int64_t kMillisecond = 1'000'000;
     hd_mutex mutex{};
     hd_mutex_lock(&mutex, HD_FOREVER);
     const hd_time before_waiting = hd_now();
