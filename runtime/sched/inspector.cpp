@@ -90,8 +90,6 @@ bool defer_total_deadlock() {
   return false;
 }
 
-bool total_deadlock_is_deferred() { return total.load() == Total::kInspecting; }
-
 void forget_inspectors() {
   next_idle_inspection.store(0);
   inspected_switches.store(0);

@@ -19,7 +19,6 @@ bool inspect_before_time_passes();
 // When nothing can run: stuck threads that are raised in may yet wake the others. True if the main
 // thread is not to be told now; the question comes up again once they have run.
 bool defer_total_deadlock();
-bool total_deadlock_is_deferred();
 
 // At shutdown, and in a forked child.
 void forget_inspectors();

@@ -5,7 +5,9 @@
 #include "platform/containers.h"
 #include "sched/deadlock.h"
 #include "sched/dispatch.h"
+#include "sched/event_source.h"
 #include "sched/inspector.h"
+#include "sched/policy.h"
 #include "sched/wait.h"
 
 namespace heddle::sched {
@@ -47,6 +49,20 @@ void examine(Thread& suspect, Finding& finding) {
 }
 
 bool has_holder(const Thread* thread) { return holder_of(thread->reason) != nullptr; }
+
+// Whether anything but housekeeping, such as the search itself, is still going on.
+bool program_runs_on() {
+  bool runs_on = events_are_awaited();
+  for_each_thread([&](Thread& thread) {
+    if (is_waiting(thread)) {
+      runs_on = runs_on || wait_ends_by_itself(thread);
+    } else if (thread.life.load() == Thread::Life::kLive &&
+               !thread.has(Thread::kHost | HD_THREAD_SERVICE)) {
+      runs_on = runs_on || policy == nullptr || !policy->holds_back(thread);
+    }
+  });
+  return runs_on;
+}
 
 // Cycles were reported when they closed.
 void drop_those_reported(Threads& stuck) {
@@ -142,8 +158,8 @@ void Finding::add_unreachable(Threads stuck) {
     if (std::ranges::any_of(stuck,
                             [&](Thread* each) { return !has_holder(each) && !is_main(each); })) {
       std::erase_if(stuck, is_main);
-    } else if (total_deadlock_is_deferred()) {
-      return;
+    } else if (!program_runs_on()) {
+      return;  // That is a total deadlock, whichever check comes first.
     }
   }
   if (stuck.empty()) return;
