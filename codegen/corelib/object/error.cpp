@@ -171,6 +171,8 @@ Value exception_from_args(Args args) {
 }
 
 void raise(Value exception) {
+  // It is shared, so a backtrace or a cause would stay on it for every later failure.
+  if (exception == out_of_memory_error) raise_no_memory();
   if (!is_frozen(exception) && ivar_get(exception, "backtrace"_sym).is_nil() &&
       ivar_get(exception, "trace"_sym).is_nil()) {
     const Trace* trace = capture_trace();
