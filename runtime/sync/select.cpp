@@ -12,8 +12,6 @@
 #include "sync/channel.h"
 
 namespace heddle::sync {
-namespace {
-
 // An array that is on the stack while it is short.
 template <typename T>
 class Scratch {
@@ -35,6 +33,8 @@ class Scratch {
   T few_[8];
   T* items_;
 };
+
+namespace {
 
 // A number below `bound`. Each worker has a sequence, which the seed moves; host threads share one.
 size_t random_below(const Thread& self, size_t bound) {

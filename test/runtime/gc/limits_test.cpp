@@ -96,7 +96,7 @@ TEST_CASE("large objects and external bytes count, and foreign calls do not", "[
 }
 
 TEST_CASE("each new low under the declared headroom is reported once", "[limits]") {
-  constexpr size_t kKiB = 1 << 10;
+  static constexpr size_t kKiB = 1 << 10;
   std::vector<size_t> seen;
   lows = &seen;
   const auto note = [](hd_thread thread, size_t headroom) {
