@@ -27,7 +27,7 @@ struct hd_fiber {
   Backing* backing;
   void* local;  // While it is not running.
   hd_fiber* successor;
-  hd_fiber* root;  // Of its thread; the fiber itself for a root.
+  hd_fiber* root;    // Of its thread; the fiber itself for a root.
   Backing* vacated;  // Of the fiber that has just ended into this one, which frees its stack.
   hd_entry entry;
   hd_thread thread;

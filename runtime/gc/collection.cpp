@@ -70,11 +70,15 @@ void settle_weak_references(Scope scope, State unmarked) {
 
 Outcome mark_everything() {
   const State unmarked = kYoung | collector->white();
-  mark_team::set_rules({.black = collector->black(), .follow = unmarked});
+  const bool seeks_stranded = StrandedThreads::are_sought();
+  mark_team::set_rules(
+      {.black = collector->black(),
+       .follow = unmarked,
+       .stacks_are_awaited = seeks_stranded && StrandedThreads::may_share_stacks()});
   collector->cards.clear();  // They would keep alive what only dead objects point to.
   take_threads(Scope::kAll);
   std::optional<StrandedThreads> stranded;
-  if (StrandedThreads::are_sought()) stranded.emplace(collector->threads, unmarked);
+  if (seeks_stranded) stranded.emplace(collector->threads, unmarked);
   mark_from_roots(Scope::kAll);
   if (stranded) collector->finding.add_unreachable(stranded->find());
   settle_weak_references(Scope::kAll, unmarked);

@@ -2,6 +2,7 @@
 
 #include "gc/address_map.h"
 #include "gc/size_classes.h"
+#include "sched/world.h"
 
 namespace heddle::gc {
 namespace {
@@ -56,7 +57,7 @@ class Marker::Loop {
         if (block.has_pointers) *top_++ = address & ~uintptr_t{HD_GRANULE - 1};
         return;
       }
-    } else if (kind == address_map::kForeign) {
+    } else if (kind == address_map::kForeign && !marker_.rules_.stacks_are_awaited) {
       return;
     }
     suspend();
@@ -103,6 +104,10 @@ class Marker::Loop {
 
 [[gnu::noinline]] void Marker::mark_any(uintptr_t address) {
   const Slot slot = address_map::find(address);
+  if (auto* pointer = reinterpret_cast<char*>(address);
+      rules_.stacks_are_awaited && !slot && sched::is_stack_memory(pointer)) {
+    return awaited_objects_.push_back(pointer);
+  }
   const State unmarked = rules_.follow | rules_.defer;
   if (!slot.is(unmarked)) return;
   // An exchange, so that an object of any size is scanned only once.

@@ -16,6 +16,7 @@ struct MarkRules {
   State black = 0;   // The state that marking gives.
   State follow = 0;  // Mark it and scan it.
   State defer = 0;   // Mark it, and leave it for an increment of the major cycle to scan.
+  bool stacks_are_awaited = false;  // List pointers into green stacks among the awaited objects.
 };
 
 struct MarkTally {

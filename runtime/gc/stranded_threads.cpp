@@ -1,5 +1,7 @@
 #include "gc/stranded_threads.h"
 
+#include <algorithm>
+
 #include "gc/address_map.h"
 #include "gc/ephemerons.h"
 #include "gc/mark_team.h"
@@ -18,12 +20,18 @@ void trace_thread(Marker& marker, const Thread& thread) {
                      [&](const void* start, size_t size) { marker.trace_stack(start, size); });
 }
 
+const char* top_of_stack(const Thread* thread) { return thread->stack.high - 1; }
+
 }  // namespace
 
 // A spark that has yet to run is no root, but may wake any thread.
 bool StrandedThreads::are_sought() {
   return sched::reports_unreachable_threads() && !sched::host_holds_wake_token() &&
          !sched::workers.closing.load() && !sched::sparks_are_on_offer();
+}
+
+bool StrandedThreads::may_share_stacks() {
+  return (sched::settings.flags & HD_PRIVATE_STACKS) == 0;
 }
 
 StrandedThreads::StrandedThreads(sched::Threads& roots, State unmarked) : unmarked_(unmarked) {
@@ -33,6 +41,10 @@ StrandedThreads::StrandedThreads(sched::Threads& roots, State unmarked) : unmark
     still_withheld_.insert(thread);
     return true;
   });
+  if (!may_share_stacks()) return;
+  by_stack_ = withheld_;
+  std::ranges::sort(by_stack_, {}, top_of_stack);
+  for (Thread* thread : by_stack_) waiters_.emplace(top_of_stack(thread), thread);
 }
 
 bool StrandedThreads::withhold(Thread& thread) {
@@ -40,6 +52,8 @@ bool StrandedThreads::withhold(Thread& thread) {
       wait_ends_by_itself(thread)) {
     return false;
   }
+  // Pointers into the stacks of its other fibers would go unnoticed.
+  if (may_share_stacks() && thread.roots.fiber != thread.roots.root_fiber) return false;
   if (const Thread* holder = holder_of(thread.reason)) {
     waiters_.emplace(holder, &thread);
     return true;
@@ -69,12 +83,18 @@ void StrandedThreads::give_back_waiters_of(const void* awaited) {
   }
 }
 
+const void* StrandedThreads::key_of(const char* pointer) const {
+  const auto owner = std::ranges::lower_bound(by_stack_, pointer, {}, top_of_stack);
+  const bool is_inside = owner != by_stack_.end() && pointer >= (*owner)->context.stack_pointer();
+  return is_inside ? top_of_stack(*owner) : pointer;
+}
+
 sched::Threads StrandedThreads::find() {
   for (const Thread* thread : withheld_) {
     const Thread* holder = holder_of(thread->reason);
     if (holder != nullptr && !still_withheld_.contains(holder)) give_back_waiters_of(holder);
   }
-  ephemerons::mark_values(unmarked_, [&](char* object) { give_back_waiters_of(object); });
+  ephemerons::mark_values(unmarked_, [&](char* object) { give_back_waiters_of(key_of(object)); });
 
   std::erase_if(withheld_, [&](const Thread* each) { return !still_withheld_.contains(each); });
   mark_team::mark(withheld_.size(),

@@ -1,8 +1,9 @@
 // Finds the threads that wait on objects which nothing that can run can reach.
 //
 // Waiting threads are withheld from the roots of a whole-heap mark. One is given back as soon as an
-// object that it waits on is marked, or the holder that it waits for is given back. Those that are
-// left are stranded. They are then marked like any other: a thread is never freed under its stack.
+// object that it waits on is marked, the holder that it waits for is given back, or a pointer into
+// its stack turns up. Those that are left are stranded. They are then marked like any other: a
+// thread is never freed under its stack.
 #pragma once
 
 #include "gc/layout.h"
@@ -16,6 +17,8 @@ class StrandedThreads {
  public:
   // Whether the settings ask for the search, and no host thread has declared that it may wake one.
   static bool are_sought();
+  // Whether one thread may reach objects by way of the stack of another.
+  static bool may_share_stacks();
 
   // Takes the candidates out of `roots`, before anything is marked.
   StrandedThreads(sched::Threads& roots, State unmarked);
@@ -26,11 +29,14 @@ class StrandedThreads {
  private:
   bool withhold(sched::Thread& thread);
   void give_back_waiters_of(const void* awaited);
+  // The top of the withheld stack that `pointer` points into, or else `pointer`.
+  const void* key_of(const char* pointer) const;
 
   const State unmarked_;
   sched::Threads withheld_;
   platform::Set<const sched::Thread*> still_withheld_;
-  // By the start of an object, or by the record of a holder.
+  sched::Threads by_stack_;  // The withheld, in order of address, if stacks may be shared.
+  // By the start of an object, the record of a holder, or the top of the thread's own stack.
   platform::Multimap<const void*, sched::Thread*> waiters_;
 };
 

@@ -165,8 +165,10 @@ void on_poll(hd_poll_event event) {
 
 void run_program(Value (*top_level)(Value self), int argc, const char* const* argv) {
   Program program = {top_level, argc, argv};
-  const hd_options options = {
-      .size = sizeof(hd_options), .stack_size = kStackSize, .on_out_of_memory = on_out_of_memory};
+  const hd_options options = {.size = sizeof(hd_options),
+                              .flags = HD_PRIVATE_STACKS,
+                              .stack_size = kStackSize,
+                              .on_out_of_memory = on_out_of_memory};
   hd_run(&options, run_main_thread, &program, nullptr);
   // The main thread never returns, so the runtime did not start.
   std::fprintf(stderr, "heddle: %s\n", hd_start_error());

@@ -12,6 +12,9 @@ enum {
   HD_NO_DEADLOCK_CHECK = 1 << 2,   ///< The main thread is never told of a total deadlock.
   HD_NO_FAULT_HANDLER = 1 << 3,    ///< Install no SIGSEGV handler to explain a stack overflow.
   HD_SEEDED = 1 << 4,              ///< Run under hd_options.seed, even if that is 0.
+  /// No thread uses data on another's stack. The search for unreachable threads then ignores
+  /// pointers into stacks, which may be stale, and so misses fewer.
+  HD_PRIVATE_STACKS = 1 << 5,
 };
 
 /// hd_options.gc_sweepers for "no background thread": only allocating workers sweep.

@@ -18,7 +18,7 @@ typedef struct hd_mutex {
 
 /// Takes the mutex.
 ///
-/// Thread: any. Safepoint: only if it is held.
+/// Thread: any. Safepoint: only if it is held, or under a seed.
 /// Failure: HD_TIMED_OUT, HD_INTERRUPTED, HD_DEADLOCK; HD_INVALID if the caller holds it.
 HD_API hd_status hd_mutex_lock(hd_mutex* mutex, hd_time deadline);
 

@@ -105,6 +105,26 @@ TEST_CASE("a thread that something could still wake is not reported", "[deadlock
   });
 }
 
+TEST_CASE("an object is reachable through a pointer into a waiting thread's stack",
+          "[deadlock][gc]") {
+  const bool is_private = GENERATE(false, true);
+  hd_options options = reporting();
+  options.flags = is_private ? HD_PRIVATE_STACKS : 0;
+  Reports reports;
+  run(options, [&] {
+    auto* volatile letter = static_cast<void**>(hd_alloc(&words, 16));
+    const hd_thread owner = parked([&] {
+      hd_channel* volatile channel = new_channel();
+      hd_store(letter, letter, const_cast<hd_channel**>(&channel));
+      receive(channel);
+    });
+    hd_gc_collect(HD_COLLECT_MAJOR);
+    CHECK(reports.count() == (is_private ? 1 : 0));
+    hd_channel_close(*static_cast<hd_channel**>(*letter));
+    join(owner);
+  });
+}
+
 TEST_CASE("a host thread's wake token holds the search back", "[deadlock][gc]") {
   Reports reports;
   run(reporting(), [&] {
