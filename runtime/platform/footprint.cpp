@@ -54,8 +54,8 @@ size_t resident_bytes() {
   const SavedErrno saved;
   char text[128];
   size_t pages = 0;
-  const int fields =
-      std::sscanf(read_small_file("/proc/self/statm", text).data(), "%*s %zu", &pages);
+  read_small_file("/proc/self/statm", text);
+  const int fields = std::sscanf(text, "%*s %zu", &pages);
   return fields == 1 ? pages * page_size() : 0;
 }
 
