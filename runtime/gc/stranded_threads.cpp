@@ -53,7 +53,7 @@ bool StrandedThreads::withhold(Thread& thread) {
     return false;
   }
   // Pointers into the stacks of its other fibers would go unnoticed.
-  if (may_share_stacks() && thread.roots.fiber != thread.roots.root_fiber) return false;
+  if (may_share_stacks() && thread.roots.root_fiber != nullptr) return false;
   if (const Thread* holder = holder_of(thread.reason)) {
     waiters_.emplace(holder, &thread);
     return true;

@@ -52,10 +52,13 @@ bool has_holder(const Thread* thread) { return holder_of(thread->reason) != null
 
 // Whether anything but housekeeping, such as the search itself, is still going on.
 bool program_runs_on() {
-  bool runs_on = events_are_awaited();
+  const auto has_timers = [](const Worker& worker) { return !worker.timers.empty(); };
+  bool runs_on = events_are_awaited() || std::ranges::any_of(all_workers(), has_timers);
   for_each_thread([&](Thread& thread) {
     if (is_waiting(thread)) {
       runs_on = runs_on || wait_ends_by_itself(thread);
+    } else if (thread.in_foreign_call.load()) {
+      runs_on = true;
     } else if (thread.life.load() == Thread::Life::kLive &&
                !thread.has(Thread::kHost | HD_THREAD_SERVICE)) {
       runs_on = runs_on || policy == nullptr || !policy->holds_back(thread);
