@@ -135,11 +135,11 @@ void tear_down(bool wait_for_foreign_calls) {
   join_carriers(wait_for_foreign_calls);
   stop_monitor();
   stop_host_threads();
+  io::stop_signals();
   reset_foreign_calls(true);
   reset_event_source();
   if (policy != nullptr) policy->stop();
   drop_remaining_threads();
-  io::stop_signals();
   io::stop_descriptors();
   hd_before_exit();
   gc::stop();

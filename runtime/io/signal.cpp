@@ -1,5 +1,6 @@
 #include "io/signal.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <memory>
@@ -8,6 +9,7 @@
 #include "heddle/io.h"
 #include "platform/signals.h"
 #include "sched/deadlock.h"
+#include "sched/foreign.h"
 #include "sched/inspector.h"
 #include "sched/monitor.h"
 #include "sched/priority/priority.h"
@@ -53,6 +55,10 @@ void announce_signals() {
   }
 }
 
+bool any_is_queued() {
+  return std::ranges::any_of(watches, [](const Watch& watch) { return watch.queued.load() != 0; });
+}
+
 hd_status start_watching(int signal, hd_thread thread, hd_interrupts reasons, bool dumps_threads) {
   if (signal <= 0 || signal >= NSIG) {
     errno = EINVAL;
@@ -66,6 +72,8 @@ hd_status start_watching(int signal, hd_thread thread, hd_interrupts reasons, bo
   // The signal that breaks foreign calls must go on doing so.
   const bool interrupts = signal == static_cast<int>(sched::settings.interrupt_signal);
   action.sa_flags = SA_SIGINFO | SA_ONSTACK | (interrupts ? 0 : SA_RESTART);
+  // That handler always lies under this one, so that a shutdown can remove them in one order.
+  if (interrupts) sched::prepare_to_interrupt_calls();
   const std::lock_guard held(watches_lock);
   if (sigaction(signal, &action, watch.installed ? nullptr : &watch.earlier) != 0) {
     return HD_SYSTEM_ERROR;
@@ -118,12 +126,13 @@ void hd_signal_unwatch(int signal) {
 }
 
 int hd_signal_take() {
-  for (int signal = 1; signal < NSIG; ++signal) {
-    std::atomic<uint32_t>& queued = watches[signal].queued;
-    for (uint32_t count = queued.load(); count != 0;) {
-      if (queued.compare_exchange_weak(count, count - 1)) return signal;
+  do {
+    for (int signal = 1; signal < NSIG; ++signal) {
+      std::atomic<uint32_t>& queued = watches[signal].queued;
+      for (uint32_t count = queued.load(); count != 0;) {
+        if (queued.compare_exchange_weak(count, count - 1)) return signal;
+      }
     }
-  }
-  sched::priority::end_expedition();
+  } while (!sched::priority::end_expedition(any_is_queued));
   return 0;
 }

@@ -7,6 +7,7 @@
 #include "sched/dispatch.h"
 #include "sched/event_source.h"
 #include "sched/monitor.h"
+#include "sched/policy.h"
 #include "sched/seeded.h"
 
 namespace heddle::sched {
@@ -57,6 +58,7 @@ bool lend_to_ready_carrier(Worker& worker) {
 
 bool has_nothing_to_run_yet(const Worker& worker) {
   return worker.pinned.empty() && workers.injected.empty() && workers.spent.empty() &&
+         (policy == nullptr || !policy->has_work_for(worker)) &&
          (!worker.timers.empty() || events_are_awaited());
 }
 

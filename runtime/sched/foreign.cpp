@@ -22,6 +22,7 @@ class InterruptibleCall {
   InterruptibleCall(const InterruptibleCall&) = delete;
   ~InterruptibleCall();
 
+  static void prepare();
   static bool signal_those_interrupted();
   static void forget_all(bool restore_signal_handler);
 
@@ -35,6 +36,11 @@ class InterruptibleCall {
   InterruptibleCall* next_ = nullptr;
   InterruptibleCall** link_ = nullptr;  // What points at this one; null once it is forgotten.
 };
+
+void InterruptibleCall::prepare() {
+  const std::lock_guard held(lock_);
+  platform::install_interrupting_handler(static_cast<int>(settings.interrupt_signal));
+}
 
 InterruptibleCall::InterruptibleCall(const Thread& thread) : thread_(thread) {
   const platform::SavedErrno saved;
@@ -174,6 +180,8 @@ void give_up_foreign_worker(Carrier& carrier) {
 }
 
 bool signal_interrupted_calls() { return InterruptibleCall::signal_those_interrupted(); }
+
+void prepare_to_interrupt_calls() { InterruptibleCall::prepare(); }
 
 void reset_foreign_calls(bool restore_signal_handler) {
   InterruptibleCall::forget_all(restore_signal_handler);

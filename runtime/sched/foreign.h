@@ -27,6 +27,9 @@ bool take_worker_from_foreign_call(Worker& worker, uintptr_t activity);
 // For hd_enter inside a foreign call on `carrier`: makes sure that the call has lost its worker.
 void give_up_foreign_worker(Carrier& carrier);
 
+// Installs the handler of the signal that breaks calls, unless it is there.
+void prepare_to_interrupt_calls();
+
 // Signals each interruptible call whose thread has an interrupt pending. True if there was one.
 bool signal_interrupted_calls();
 

@@ -229,7 +229,7 @@ class ThreadList {
   Thread* last_ = nullptr;
 };
 
-// Implemented by the mutex: the scheduler's only calls up into `sync`.
+// Implemented by the mutex, in `sync`.
 // Releases the locks of a thread that is ending.
 void release_held_locks(Thread& owner);
 // Withdraws a thread that will never run again from the mutex that it was waiting for.

@@ -27,6 +27,7 @@ bool has_bands();
 // has taken them all, or waits. Otherwise a busy thread would make the process deaf. Under another
 // policy these do nothing.
 void expedite(hd_thread thread, hd_interrupts reasons);
-void end_expedition();
+// False, and the thread stays raised, if `more` finds a signal that has come meanwhile.
+bool end_expedition(bool (*more)());
 
 }  // namespace heddle::sched::priority

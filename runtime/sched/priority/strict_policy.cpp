@@ -333,12 +333,14 @@ void expedite(hd_thread thread, hd_interrupts reasons) {
   update_level(*standing);
 }
 
-void end_expedition() {
+bool end_expedition(bool (*more)()) {
   const Thread* self = running_thread();
-  if (!in_force() || self == nullptr) return;
-  const Decision decision;
+  if (!in_force() || self == nullptr) return true;
+  const Decision decision;  // A signal that `more` misses is expedited after this.
+  if (more()) return false;
   standing_of(*self).boost = kNoLevel;
   update_level(standing_of(*self));
+  return true;
 }
 
 }  // namespace heddle::sched::priority

@@ -81,6 +81,16 @@ TEST_CASE("foreign calls are broken although the program watches or ignores that
         }) == "survived");
 }
 
+TEST_CASE("shutdown leaves no handler on an interrupt signal that was watched", "[platform]") {
+  const bool watches_first = GENERATE(false, true);
+  run({}, [&] {
+    if (!watches_first) break_a_foreign_call();
+    hd_signal_watch(SIGURG, hd_self(), 2);
+    if (watches_first) break_a_foreign_call();
+  });
+  CHECK(std::signal(SIGURG, SIG_DFL) == SIG_DFL);
+}
+
 TEST_CASE("a signal that cannot break a call is refused", "[platform]") {
   const hd_options options{
       .size = sizeof options,
