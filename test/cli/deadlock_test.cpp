@@ -17,7 +17,7 @@ constexpr const char* kLeaksAndCycle = R"(def leak
     queue.pop
   end
 end
-threads = Array.new(1000) { leak }
+threads = Thread.new { Array.new(1000) { leak } }.value
 lock = Mutex.new
 threads << Thread.new { lock.synchronize { Thread.new { lock.lock }.join } }
 Thread.pass until threads.all?(&:stop?) && Thread.list.count(&:stop?) == 1002

@@ -109,7 +109,10 @@ TEST_CASE("a handle stays stale after its record has gone back to the OS", "[foo
     std::ranges::for_each(old_threads, until_waiting);
     gate.open();
     std::ranges::for_each(old_threads, join);
+    // The runtime tidies up only after growth, and the stacks may have gone back already.
+    const std::string ballast(64 * kMiB, 'x');
     CHECK(eventually([] { return collections() != 0; }));
+    hd_keep_alive(ballast.data());
     const auto is_stale = [](hd_thread thread) { return hd_unpark(thread) == HD_STALE; };
     CHECK(std::ranges::all_of(old_threads, is_stale));
 

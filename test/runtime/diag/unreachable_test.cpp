@@ -23,7 +23,8 @@ hd_thread parked(Body body) {
 }
 
 hd_options reporting(hd_deadlock_mode mode = HD_DEADLOCKS_REPORT) {
-  return {.workers = any_worker_count(), .gc_verify = 1, .deadlock = mode};
+  return {
+      .flags = HD_PRIVATE_STACKS, .workers = any_worker_count(), .gc_verify = 1, .deadlock = mode};
 }
 
 }  // namespace
@@ -145,27 +146,28 @@ TEST_CASE("raise finds a leak when the program goes idle, allocates, or would de
   const Occasion occasion =
       GENERATE(Occasion::kIdle, Occasion::kAllocation, Occasion::kTotalDeadlock);
   Reports reports;
-  run({.workers = GENERATE(1U, 2U), .deadlock = HD_DEADLOCKS_RAISE}, [&] {
-    hd_status status = HD_OK;
-    hd_report_kind cause = HD_REPORT_DUMP;
-    const hd_thread leaked = parked([&] {
-      status = receive(new_channel());
-      cause = hd_deadlock_cause();
-    });
-    for (void* list = nullptr; occasion == Occasion::kAllocation && reports.count() == 0;) {
-      auto** node = static_cast<void**>(hd_alloc(&words, 256));
-      *node = std::exchange(list, node);
-    }
-    CHECK(hd_join(leaked, occasion == Occasion::kIdle ? HD_FOREVER - 1 : HD_FOREVER, nullptr) ==
-          HD_OK);
-    CHECK(status == HD_DEADLOCK);
-    CHECK(cause == HD_REPORT_UNREACHABLE);
+  run({.flags = HD_PRIVATE_STACKS, .workers = GENERATE(1U, 2U), .deadlock = HD_DEADLOCKS_RAISE},
+      [&] {
+        hd_status status = HD_OK;
+        hd_report_kind cause = HD_REPORT_DUMP;
+        const hd_thread leaked = parked([&] {
+          status = receive(new_channel());
+          cause = hd_deadlock_cause();
+        });
+        for (void* list = nullptr; occasion == Occasion::kAllocation && reports.count() == 0;) {
+          auto** node = static_cast<void**>(hd_alloc(&words, 256));
+          *node = std::exchange(list, node);
+        }
+        CHECK(hd_join(leaked, occasion == Occasion::kIdle ? HD_FOREVER - 1 : HD_FOREVER, nullptr) ==
+              HD_OK);
+        CHECK(status == HD_DEADLOCK);
+        CHECK(cause == HD_REPORT_UNREACHABLE);
 
-    // With a root, or a search for leaks that is still under way could find this wait first.
-    auto* rooted = new_channel();
-    hd_handle_create(rooted);
-    CHECK(receive(rooted) == HD_DEADLOCK);
-    CHECK(hd_deadlock_cause() == HD_REPORT_TOTAL);
-    CHECK(reports.count() == 1);
-  });
+        // With a root, or a search for leaks that is still under way could find this wait first.
+        auto* rooted = new_channel();
+        hd_handle_create(rooted);
+        CHECK(receive(rooted) == HD_DEADLOCK);
+        CHECK(hd_deadlock_cause() == HD_REPORT_TOTAL);
+        CHECK(reports.count() == 1);
+      });
 }

@@ -60,21 +60,23 @@ void expect_whole_waits() {
 
 TEST_CASE("objects are zeroed although the OS will not take pages back", "[platform][fork]") {
   // As in a process that has locked its memory. Stacks go without MADV_GUARD_INSTALL too.
-  CHECK(run_without(SYS_madvise, EINVAL, {.workers = 1, .gc_sweepers = HD_NO_SWEEPERS}, [] {
-          hd_gc_set_automatic(false);
-          for (int round = 0; round < 2; ++round) {
-            elsewhere([] {
-              constexpr size_t kSize = 8192;
-              for (size_t i = 0; i < 32 * kMiB / kSize; ++i) {
-                auto* bytes = static_cast<char*>(hd_alloc(&bytes_type, kSize));
-                expect(bytes[0] == 0 && bytes[kSize - 1] == 0, "an object is not zeroed");
-                std::memset(bytes, 1, kSize);
-              }
-            });
-            hd_gc_collect(HD_COLLECT_MAJOR);
-            hd_gc_collect(HD_COLLECT_MINOR);
-          }
-        }) == "survived");
+  const auto allocate_twice = [] {
+    hd_gc_set_automatic(false);
+    for (int round = 0; round < 2; ++round) {
+      elsewhere([] {
+        constexpr size_t kSize = 8192;
+        for (size_t i = 0; i < 32 * kMiB / kSize; ++i) {
+          auto* bytes = static_cast<char*>(hd_alloc(&bytes_type, kSize));
+          expect(bytes[0] == 0 && bytes[kSize - 1] == 0, "an object is not zeroed");
+          std::memset(bytes, 1, kSize);
+        }
+      });
+      hd_gc_collect(HD_COLLECT_MAJOR);
+      hd_gc_collect(HD_COLLECT_MINOR);
+    }
+  };
+  CHECK(run_without(SYS_madvise, EINVAL, {.workers = 1, .gc_sweepers = HD_NO_SWEEPERS},
+                    allocate_twice) == "survived");
 }
 
 #ifdef SYS_epoll_pwait2

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstdio>
 #include <semaphore>
+#include <tuple>
 
 #include "support/death.h"
 #include "support/priorities.h"
@@ -209,7 +210,9 @@ TEST_CASE("a refused OS priority is reported, and the band runs all the same", "
   const std::string words = last_words([] {
     constexpr uid_t kNobody = 65534;
     const rlimit none{0, 0};
-    if (setrlimit(RLIMIT_RTPRIO, &none) != 0 || (getuid() == 0 && setuid(kNobody) != 0)) return;
+    if (setrlimit(RLIMIT_RTPRIO, &none) != 0) return;
+    // Root of a user namespace may have no other user to become, but has no privilege to lose.
+    if (getuid() == 0) std::ignore = setuid(kNobody);
     const Bands bands = {band(1, 255, {.os_priority = 7})};
     run(options_for(bands), [] {
       std::fprintf(stderr, "error %d\n", status_of(0).os_priority_error);
@@ -411,6 +414,11 @@ TEST_CASE("a host's loop carries sleeps, foreign calls, I/O and other bands", "[
     ++finished;
     hd_callback_post(nullptr);
   };
+  // A post rouses only a worker that is parked, and the bound thread may end between two passes.
+  const auto now_if_done = [](void* count) -> hd_time {
+    return *static_cast<std::atomic<int>*>(count) == 3 ? HD_NO_WAIT : HD_FOREVER;
+  };
+  hd_band_add_deadline_source(1, now_if_done, &finished);
   spawn(errands);
   spawn(errands);
   spawn(errands, {.flags = HD_THREAD_BOUND});
