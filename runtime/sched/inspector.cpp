@@ -6,6 +6,7 @@
 #include "heddle/gc.h"
 #include "platform/clock.h"
 #include "sched/deadlock.h"
+#include "sched/search.h"
 #include "sched/stuck.h"
 #include "sched/worker.h"
 
@@ -22,18 +23,12 @@ constinit std::atomic<uint32_t> inspected_switches{0};
 enum class Total : uint8_t { kNone, kInspecting, kInspected };
 constinit std::atomic<Total> total{Total::kNone};
 
-uint32_t switches_so_far() {
-  uint32_t switches = 0;
-  for (const Worker& worker : all_workers()) switches += worker.switches.read();
-  return switches;
-}
-
 bool has_run_since_inspection() {
-  return reports_unreachable_threads() && switches_so_far() != inspected_switches.load();
+  return reports_unreachable_threads() && total_switches() != inspected_switches.load();
 }
 
 bool summon_idle_inspector() {
-  inspected_switches.store(switches_so_far() + 1);  // The switch to the inspector is no news.
+  inspected_switches.store(total_switches() + 1);  // The switch to the inspector is no news.
   return summon_inspector([] {
     const hd_time start = platform::now();
     hd_gc_collect(HD_COLLECT_MAJOR);

@@ -23,6 +23,7 @@ constexpr hd_time kPriceOfTheft = 8 * platform::kMicrosecond;
 constexpr hd_time kPricePerThread = platform::kMicrosecond;
 constexpr hd_time kFirstHoldBack = 50 * platform::kMicrosecond;
 constexpr hd_time kLongestHoldBack = 800 * platform::kMicrosecond;
+constexpr unsigned kMostHoldBacksInARow = 16;
 
 hd_time slice() { return static_cast<hd_time>(settings.slice_us) * platform::kMicrosecond; }
 
@@ -153,7 +154,16 @@ void hold_back_if_theft_did_not_pay(Worker& thief) {
   }
   thief.hold_back = std::clamp(2 * thief.hold_back, kFirstHoldBack, kLongestHoldBack);
   thief.activity.store(Worker::kAway);
-  platform::Event().wait(std::min(now + thief.hold_back, thief.timers.earliest()));
+  // After many such hauls it stays away for as long as the others' threads remain tiny.
+  const unsigned most = thief.hold_back == kLongestHoldBack ? kMostHoldBacksInARow : 1;
+  for (unsigned round = 0; round < most; ++round) {
+    const uint32_t before = total_switches();
+    platform::Event().wait(std::min(platform::now() + thief.hold_back, thief.timers.earliest()));
+    if (kPricePerThread * (total_switches() - before) < thief.hold_back || has_other_work(thief) ||
+        events_are_awaited()) {
+      break;
+    }
+  }
   start_running(thief);
 }
 
@@ -210,6 +220,12 @@ Thread* take_spark(Worker& worker) {
 }
 
 }  // namespace
+
+uint32_t total_switches() {
+  uint32_t switches = 0;
+  for (const Worker& worker : all_workers()) switches += worker.switches.read();
+  return switches;
+}
 
 bool has_other_work(Worker& worker) {
   return worker.has_local_work() || !workers.injected.empty() || !workers.spent.empty() ||

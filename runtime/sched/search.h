@@ -13,6 +13,9 @@ namespace heddle::sched {
 // Whether the running thread keeps anything waiting that this worker would run.
 bool has_other_work(Worker& worker);
 
+// How many times any worker has switched threads, modulo 2^32.
+uint32_t total_switches();
+
 // Steps 1 to 3, after serving the worker's requests. Null if there is nothing.
 Thread* find_nearby_thread(Worker& worker);
 
