@@ -140,7 +140,7 @@ int main(void) {
   compare("Spawn and join, beside parked threads", spawn_and_join, 10000, 100000);
   compare("Set and cancel a timer, beside other timers", set_and_cancel_timer, 10000, 100000);
   compare("Wake each of a channel's waiters in turn", wake_longest_waiter, 100, 1000);
-  compare("The same, with more waiters than the cache holds", wake_longest_waiter, 10000, 100000);
+  compare("The same, with many more waiters", wake_longest_waiter, 10000, 100000);
   compare("Wake by descriptor, beside others that wait", wake_by_descriptor, 10, pipes);
   compare("A foreign call that returns at once", call_foreign, 10, 100);
 }
