@@ -257,32 +257,33 @@ TEST_CASE("a retry is a deadlock if nobody can reach any variable that it read",
   const hd_report_hooks silence = {.size = sizeof silence,
                                    .on_report = [](void*, const hd_report*) {}};
   hd_set_report_hooks(&silence);
-  run({.workers = any_worker_count(), .deadlock = HD_DEADLOCKS_RAISE}, [] {
-    hd_tvar* reachable = hd_tvar_create(word(0));
-    hd_status statuses[2] = {};
-    const auto spawn_taker = [&](bool reads_reachable) {
-      return spawn([&, reads_reachable] {
-        hd_tvar* own = hd_tvar_create(word(0));
-        const auto take_own = [&](hd_transaction* part) { return take_one(part, own); };
-        const auto take_other = [&](hd_transaction* part) {
-          return take_one(part, reads_reachable ? reachable : own);
+  run({.flags = HD_PRIVATE_STACKS, .workers = any_worker_count(), .deadlock = HD_DEADLOCKS_RAISE},
+      [] {
+        hd_tvar* reachable = hd_tvar_create(word(0));
+        hd_status statuses[2] = {};
+        const auto spawn_taker = [&](bool reads_reachable) {
+          return spawn([&, reads_reachable] {
+            hd_tvar* own = hd_tvar_create(word(0));
+            const auto take_own = [&](hd_transaction* part) { return take_one(part, own); };
+            const auto take_other = [&](hd_transaction* part) {
+              return take_one(part, reads_reachable ? reachable : own);
+            };
+            statuses[reads_reachable ? 1 : 0] = atomically(
+                [&](hd_transaction* whole) { return or_else(whole, take_own, take_other); });
+          });
         };
-        statuses[reads_reachable ? 1 : 0] =
-            atomically([&](hd_transaction* whole) { return or_else(whole, take_own, take_other); });
+        const hd_thread lucky = spawn_taker(true);
+        until_waiting(lucky);
+        const hd_thread stranded = spawn_taker(false);
+        until([&] {
+          hd_gc_collect(HD_COLLECT_MAJOR);
+          return hd_await(stranded, HD_NO_WAIT) == HD_OK;
+        });
+        set(reachable, 1);
+        join(lucky);
+        CHECK(statuses[0] == HD_DEADLOCK);
+        CHECK(statuses[1] == HD_OK);
       });
-    };
-    const hd_thread lucky = spawn_taker(true);
-    until_waiting(lucky);
-    const hd_thread stranded = spawn_taker(false);
-    until([&] {
-      hd_gc_collect(HD_COLLECT_MAJOR);
-      return hd_await(stranded, HD_NO_WAIT) == HD_OK;
-    });
-    set(reachable, 1);
-    join(lucky);
-    CHECK(statuses[0] == HD_DEADLOCK);
-    CHECK(statuses[1] == HD_OK);
-  });
   hd_set_report_hooks(nullptr);
 }
 
