@@ -6,7 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 build_dir=$root/build
 
 build_packages=(cmake ninja-build g++ clang-19 llvm-19-dev libunwind-dev libmimalloc-dev
-  libgmp-dev libonig-dev libcli11-dev catch2)
+  libgmp-dev libonig-dev libcli11-dev catch2 python3)
 
 note() { echo "${0##*/}: $*" >&2; }
 
