@@ -56,6 +56,10 @@ inline void make_garbage(size_t bytes) {
   }
 }
 
+inline void run_verified(Body body) { run({.workers = 2, .gc_verify = 1}, std::move(body)); }
+
+inline hd_collection either_kind() { return GENERATE(HD_COLLECT_MINOR, HD_COLLECT_MAJOR); }
+
 // Runs `body` on a stack that is gone afterwards.
 inline void elsewhere(Body body) { join(spawn(std::move(body))); }
 
