@@ -43,6 +43,12 @@ class DebuggerTest(ScratchCase):
         self.assertNotIn("Python Exception", outcome.stderr)
         return outcome.stdout + outcome.stderr
 
+    def skip_unless_gdb_can_trace(self) -> None:
+        output = self.gdb(["run"], "--args", HEDDLE, "--version")
+        refusal = re.search(r".*(ptrace|Could not trace).*", output)
+        if refusal and "exited normally" not in output:
+            self.skipTest(f"the OS does not let gdb trace a process: {refusal[0]}")
+
     def check_threads(self, output: str) -> None:
         self.assertRegex(output, r'thread \d+ "taker" waits for .*, in Object#take at prog.rb:2\n')
         self.assertRegex(output, r"thread \d+ runs on gdb's thread \d+, in .* at prog.rb:8\n")
@@ -59,9 +65,11 @@ class DebuggerTest(ScratchCase):
         self.assertIn("exited normally", output)
 
     def test_jit(self) -> None:
+        self.skip_unless_gdb_can_trace()
         self.check_session(*JIT)
 
     def test_executable_and_its_core_file(self) -> None:
+        self.skip_unless_gdb_can_trace()
         self.assertEqual(self.execute(HEDDLE, "build", "prog.rb", "-o", "prog").returncode, 0)
         self.check_session("./prog")
         self.gdb(["break prog.rb:8", "run", "generate-core-file core", "kill"], "./prog")
@@ -70,6 +78,7 @@ class DebuggerTest(ScratchCase):
         self.assertRegex(listing, r'thread \d+ runs on .*\nthread \d+ "taker" waits for ')
 
     def test_hot_code_has_lines(self) -> None:
+        self.skip_unless_gdb_can_trace()
         commands = ["break prog.rb:10", "ignore 1 4", "run", "info symbol $pc", "backtrace"]
         output = self.gdb(commands, "--args", HEDDLE, "run", "--tiering", "eager", "prog.rb")
         self.assertIn("(hot ", output)
@@ -89,4 +98,4 @@ class DebuggerTest(ScratchCase):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    unittest.main(verbosity=2)  # So that a skipped test gives its reason.
