@@ -60,9 +60,10 @@ def read(address: int, size: int = WORD) -> int:
 
 
 def read_string(address: int) -> str:
-    """Quotes and characters that cannot be printed are escaped."""
+    """Quotes, backslashes and characters that cannot be printed are escaped."""
     text = gdb.Value(address).cast(gdb.lookup_type("char").pointer()).string("utf-8", "replace")
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text).replace('"', '\\"')
+    text = text.replace("\\", "\\\\").replace('"', '\\"')
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def read_layout() -> Layout:

@@ -53,12 +53,13 @@ class Writer {
     text_ += part;
   }
 
-  // A name cannot break the line, or be cut inside a character.
-  void name(std::string_view text) {
+  // A name cannot break the line, or be cut inside a character. Those of `escaped` get a backslash.
+  void name(std::string_view text, std::string_view escaped = "") {
     size_t length = std::min(text.size(), kLongestName);
     while (length < text.size() && length > 0 && (text[length] & 0xC0) == 0x80) --length;
     for (const char each : text.substr(0, length)) {
       const auto byte = static_cast<unsigned char>(each);
+      if (escaped.find(each) != std::string_view::npos) text_ += '\\';
       print(byte < ' ' || byte == 0x7F ? "\\x%02X" : "%c", byte);
     }
     if (length < text.size()) text_ += "...";
@@ -97,7 +98,7 @@ class Writer {
     print("%s %u", entry.is_host ? "host thread" : "thread", static_cast<uint32_t>(entry.thread));
     if (entry.name != nullptr) {
       text_ += " \"";
-      name(entry.name);
+      name(entry.name, "\"\\");
       text_ += '"';
     }
     if (entry.is_main) text_ += " (main)";

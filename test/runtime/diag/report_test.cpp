@@ -35,6 +35,7 @@ TEST_CASE("a report gives names, labels, spawn sites and frames, and counts a cr
     std::vector<hd_thread> crowd(30);
     for (hd_thread& thread : crowd) thread = spawn_a_waiter(gate);
     hd_thread_set_name(crowd[0], "two\nlines");
+    hd_thread_set_name(crowd[1], R"(say "\")");
 
     const OwnedReport report = create_report();
     const SeenReport seen = Reports::copy(*report);
@@ -49,6 +50,7 @@ TEST_CASE("a report gives names, labels, spawn sites and frames, and counts a cr
     CHECK(first.spawn_site->module != nullptr);
     CHECK(seen.says("30 threads wait for a value from a channel (the gate #1)"));
     CHECK(seen.says("\"two\\x0Alines\""));
+    CHECK(seen.says(R"("say \"\\\"")"));
 #if defined(HEDDLE_USE_LIBUNWIND) && defined(__x86_64__)
     CHECK(seen.says("spawn_a_waiter"));
     CHECK(seen.says("wait_at_the_gate"));
