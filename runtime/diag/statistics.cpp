@@ -18,21 +18,15 @@ namespace {
 
 constexpr auto kRelaxed = std::memory_order_relaxed;
 
-// Returns the value afterwards.
-uint64_t raise_to(std::atomic<uint64_t>& highest, uint64_t value) {
-  uint64_t seen = highest.load(kRelaxed);
-  while (seen < value && !highest.compare_exchange_weak(seen, value, kRelaxed)) {
-  }
-  return std::max(seen, value);
-}
-
 class alignas(64) Histogram {
  public:
   void record(uint64_t duration) {
     const size_t bucket = std::min<size_t>(std::bit_width(duration), HD_HISTOGRAM_BUCKETS - 1);
     buckets_[bucket].fetch_add(1, kRelaxed);
     total_.fetch_add(duration, kRelaxed);
-    raise_to(longest_, duration);
+    uint64_t longest = longest_.load(kRelaxed);
+    while (longest < duration && !longest_.compare_exchange_weak(longest, duration, kRelaxed)) {
+    }
   }
 
   void add_to(hd_histogram& sum) const {
@@ -66,21 +60,15 @@ constexpr size_t kShards = 16;
 
 struct Tally {
   Histogram histograms[std::size(kRows)][kShards];
-  std::atomic<uint64_t> switches{0};  // The most that has been reported.
 };
 constinit Tally tally;
 
 void count_scheduling(hd_stats& stats) {
-  uint64_t switches = 0;
   for (const sched::Worker& worker : sched::all_workers()) {
-    // To the monitor a return from a foreign call is a switch. Read in this order, the difference
-    // errs low while one is under way.
-    switches += worker.switches.total();
-    switches -= worker.foreign_returns.total();
+    stats.switches += worker.switches.total();
     stats.preemptions += worker.preemptions.total();
     stats.steals += worker.steals.total();
   }
-  stats.switches = raise_to(tally.switches, std::max<int64_t>(static_cast<int64_t>(switches), 0));
 }
 
 hd_stats gather() {

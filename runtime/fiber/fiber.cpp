@@ -80,6 +80,7 @@ hd_fiber* current(Thread& self) {
   to.state = State::kRunning;
   self.roots.fiber = &to;
   sched::publish_stack_limit(worker, self);
+  sched::keep_room_requested(worker);
   // The barrier also has the next collection trace `from` again, and with it the stack it now has.
   hd_store_inline(&from, &from.local,
                   std::exchange(self.roots.head.local, std::exchange(to.local, nullptr)));

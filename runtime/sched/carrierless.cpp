@@ -67,7 +67,7 @@ bool is_making_progress() {
   bool running = false;
   bool needed = false;
   for (const Worker& worker : all_workers()) {
-    switches += worker.switches.read();
+    switches += worker.switches.read() + worker.foreign_calls.read();
     running = running || worker.activity.load() == Worker::kRunning;
     needed = needed || (carrierless.marks[worker.index].load() && !has_nothing_to_run_yet(worker));
   }

@@ -183,7 +183,7 @@ void run_threads(Carrier& carrier, Thread& thread) {
   // Only here, on a stack that nobody else is waiting for, is it safe to wait for another switch.
   for (platform::Backoff backoff; thread.parking.load(std::memory_order_acquire);) backoff.pause();
   install(*carrier.worker, thread);
-  if (policy != nullptr) keep_room_requested(*carrier.worker);
+  keep_room_requested(*carrier.worker);
   // A foreign call that finds the runtime halted comes back with no worker.
   if (void* worker = carrier.context.switch_to(thread.context, carrier.worker)) arrive(worker);
   carrier.ambient.restore(ambient);

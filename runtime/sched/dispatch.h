@@ -112,14 +112,29 @@ inline void publish_stack_limit(Worker& worker, const Thread& thread) {
 // After a store to the poll word, which may have erased a poisoning. A policy asks for room only
 // once, and is owed the very next poll. The fence pairs with Worker::request.
 inline void keep_room_requested(Worker& worker) {
+  if (policy == nullptr) [[likely]]
+    return;
   platform::full_fence();
   if ((worker.requests.load() & Worker::kMakeRoom) != 0) worker.poison();
 }
 
-// For the running thread.
+// For the running thread, whose limit or readiness to be stopped has changed.
+inline void refresh_poll_word(const Thread& self) {
+  publish_stack_limit(self.running_worker(), self);
+  keep_room_requested(self.running_worker());
+}
+
 inline void set_stack_limit(Thread& self, uintptr_t limit) {
   self.stack_limit = limit;
-  publish_stack_limit(self.running_worker(), self);
+  refresh_poll_word(self);
+}
+
+// Undoes `uninstall`, for the worker's running thread.
+inline void reinstall(Worker& worker, Thread& thread) {
+  note_roots_changed(worker, thread);
+  worker.tls->thread = &thread.roots.head;
+  worker.tls->mutator = &worker.mutator->inlined;
+  publish_stack_limit(worker, thread);
 }
 
 // Makes `thread` the worker's running thread in every respect but the switch itself.
@@ -127,10 +142,7 @@ inline void install(Worker& worker, Thread& thread) {
   thread.worker.store(&worker, std::memory_order_relaxed);
   worker.current = &thread;
   worker.switches.advance();
-  note_roots_changed(worker, thread);
-  worker.tls->thread = &thread.roots.head;
-  worker.tls->mutator = &worker.mutator->inlined;
-  publish_stack_limit(worker, thread);
+  reinstall(worker, thread);
 }
 
 }  // namespace heddle::sched

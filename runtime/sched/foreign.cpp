@@ -143,12 +143,14 @@ void* call(Thread& self, hd_entry function, void* argument, uint32_t flags) {
   if (uintptr_t expected = mark;
       worker->activity.compare_exchange_strong(expected, Worker::kRunning)) {
     stop_if_pausing(*worker);
-    worker->foreign_returns.advance();
+    // No switch: the monitor would take it for one at which the worker looks at its timers.
+    reinstall(*worker, self);
   } else {
     worker = &find_another_worker(self, carrier);
+    install(*worker, self);
   }
   self.in_foreign_call.store(false, std::memory_order_relaxed);
-  install(*worker, self);
+  keep_room_requested(*worker);
   return result;
 }
 

@@ -112,9 +112,7 @@ void hd_poll_slow(hd_poll_handler handler) {
   if (const Worker& worker = self->running_worker(); !counts_polls(worker)) {
     __atomic_store_n(&worker.tls->stack_limit, self->stack_limit, __ATOMIC_SEQ_CST);
   }
-  if (policy != nullptr && self->preemption_disabled == 0) {
-    keep_room_requested(self->running_worker());
-  }
+  if (self->preemption_disabled == 0) keep_room_requested(self->running_worker());
   check_depth(*self, stack_pointer, handler);
   if (handler == nullptr || self->preemption_disabled != 0) return;
   const int saved_errno = HD_ERRNO;
@@ -147,7 +145,7 @@ void hd_preemption_enable() {
   Thread* self = running_thread();
   if (self == nullptr) return;
   if (self->preemption_disabled == 0) platform::fatal("%s outside a region", __func__);
-  if (--self->preemption_disabled == 0) publish_stack_limit(self->running_worker(), *self);
+  if (--self->preemption_disabled == 0) refresh_poll_word(*self);
 }
 
 void hd_yield() {

@@ -86,7 +86,6 @@ struct alignas(128) Worker {
   // For statistics.
   Ticker preemptions;
   Ticker steals;
-  Ticker foreign_returns;  // Those that kept the worker. Each also counts among `switches`.
 
   alignas(64) std::atomic<uintptr_t> activity{kAway};
   Ticker foreign_calls;

@@ -236,6 +236,19 @@ TEST_CASE("pinned and bound threads keep their place as workers come and go", "[
   });
 }
 
+TEST_CASE("a run of short foreign calls keeps no sleeper from waking", "[priority]") {
+  const uint64_t policy = GENERATE(HD_POLICY_FAIR, HD_POLICY_PRIORITY);
+  run({.workers = 1, .slice_us = kNoPreemption, .policy = policy}, [] {
+    std::atomic<bool> done{false};
+    const hd_thread caller = spawn_at(kLow, [&] {
+      for (; !done; hd_poll(nullptr)) hd_foreign_call([](void* same) { return same; }, nullptr, 0);
+    });
+    for (int round = 0; round < 20; ++round) CHECK(hd_sleep_until(hd_after(100'000)) == HD_OK);
+    done = true;
+    join(caller);
+  });
+}
+
 TEST_CASE("a foreign call that blocks lets less urgent threads run", "[priority]") {
   run_by_priority(1, [] {
     int ends[2];
