@@ -1,7 +1,7 @@
 // The scheduler's view of the I/O poller, which lives in a higher layer.
 //
 // One OS thread at a time holds the seat and may call `collect` and `dispatch`: an idle worker,
-// which sleeps in it; a worker looking for work; or the monitor, when every worker is busy.
+// which sleeps in it; a worker looking for work; or the monitor, when no worker does either.
 #pragma once
 
 #include <atomic>

@@ -50,8 +50,16 @@ class Watch {
 
 class Monitor {
  public:
-  platform::Event wakeup;
   std::atomic<bool> stopping{false};
+
+  void wake() {
+    wakeup_.notify();
+    platform::fence_after_atomic_update();  // Pairs with sleep_in_poller.
+    if (!is_in_poller_.load()) return;
+    wakers_.fetch_add(1);
+    if (is_in_poller_.load()) wake_event_seat();
+    wakers_.fetch_sub(1);
+  }
 
   void run() {
     platform::use_precise_timers();
@@ -60,12 +68,14 @@ class Monitor {
       const hd_time now = platform::now();
       const hd_time next = seeded ? look_under_seed(now) : look(now);
       // Under a seed timers are not the monitor's, so it names no time for them to be earlier than.
-      monitor_plan.next_look.store(seeded && next != HD_FOREVER ? 0 : next);
+      monitor_plan.next_look.store(!watches_workers_ ? HD_FOREVER : seeded ? 0 : next);
       // A worker that woke during the look found nobody to tell.
-      if (next == HD_FOREVER && !all_idle()) continue;
-      wakeup.wait(std::min(next, next_trim_));
+      if (!watches_workers_ && !all_idle()) continue;
+      sleep(std::min(next, next_trim_));
       monitor_plan.next_look.store(0, std::memory_order_relaxed);
     }
+    // A signal handler may be about to use the poller, which a shutdown is about to free.
+    for (platform::Backoff backoff; wakers_.load() != 0;) backoff.pause();
   }
 
  private:
@@ -79,16 +89,43 @@ class Monitor {
     return idle_counts.idle.load() == static_cast<int32_t>(workers.created.load());
   }
 
+  // One quiet look comes before the sleep, so that a program that is idle for moments at a time
+  // does not have to wake the monitor each time. Returns whether any worker is awake.
+  bool note_activity() {
+    const bool active = !all_idle();
+    watches_workers_ = std::exchange(was_active_, active) || active;
+    return active;
+  }
+
+  // With every worker idle, the seat is free only if none of them can sleep in it, as those that a
+  // host drives cannot.
+  void sleep(hd_time deadline) {
+    if (EventSource* events = watches_workers_ || seeded ? nullptr : take_event_seat()) {
+      sleep_in_poller(*events, deadline);
+      leave_event_seat();
+    } else {
+      wakeup_.wait(deadline);
+    }
+  }
+
+  void sleep_in_poller(EventSource& events, hd_time deadline) {
+    // `wake` notifies and then reads the flag, so at least one of us sees the other.
+    is_in_poller_.store(true);
+    platform::full_fence();
+    events.collect(wakeup_.wait(HD_NO_WAIT) ? HD_NO_WAIT : deadline);
+    is_in_poller_.store(false);
+    const PauseExclusion exclusion;
+    deliver([&](ThreadList& woken) { events.dispatch(woken); });
+  }
+
   // Returns when to look next.
   hd_time look(hd_time now) {
     const PauseExclusion exclusion;
     const hd_time slice = static_cast<hd_time>(settings.slice_us) * kMicrosecond;
     next_look_ = HD_FOREVER;
     saw_foreign_call_ = false;
-    // One quiet look comes before the sleep, so that a program that is idle for moments at a time
-    // does not have to wake the monitor each time.
-    const bool active = !all_idle();
-    if (std::exchange(was_active_, active) || active) {
+    const bool active = note_activity();
+    if (watches_workers_) {
       look_by(now + std::clamp(slice / 4, std::min(slice, 250 * kMicrosecond), 5 * kMillisecond));
       if (next_trim_ == HD_FOREVER) next_trim_ = now + kTrimInterval;
     }
@@ -125,7 +162,7 @@ class Monitor {
   hd_time look_under_seed(hd_time now) {
     const PauseExclusion exclusion;
     Worker& worker = workers.all[0];
-    const bool active = !all_idle();
+    const bool active = note_activity();
     const uintptr_t activity = worker.activity.load();
     const hd_time quiet =
         watches_[0].foreign_calls.still_for(worker.foreign_calls, platform::real_now());
@@ -133,7 +170,7 @@ class Monitor {
     if (!active || (is_foreign(activity) && quiet >= kSeededLook)) run_monitor_errand();
     if (!active) policy->mind(now);
     if (signal_interrupted_calls()) return now + kSignalRepeat;
-    return std::exchange(was_active_, active) || active ? now + kSeededLook : HD_FOREVER;
+    return watches_workers_ ? now + kSeededLook : HD_FOREVER;
   }
 
   void look_by(hd_time time) { next_look_ = std::min(next_look_, time); }
@@ -187,10 +224,8 @@ class Monitor {
       }
       // A worker that found the seat taken, by us or another passer-by, is asleep beside it.
       wake_any_worker();
-      look_by(now + kEventLook);
-    } else if (!all_idle()) {
-      look_by(now + kEventLook);
     }
+    if (watches_workers_) look_by(now + kEventLook);
   }
 
   void deliver(FunctionRef<void(ThreadList&)> wake) {
@@ -209,16 +244,22 @@ class Monitor {
     look_by(now + kTimerTolerance);
     if (idle_counts.searching.load() != 0) return;
     for (Worker& worker : all_workers()) {
-      if (waiting == 0 || worker.activity.load() != Worker::kRunning) continue;
+      const uintptr_t activity = worker.activity.load();
+      if (waiting == 0 || (activity != Worker::kRunning && !is_foreign(activity))) continue;
       if (watches_[worker.index].switches.still_for(worker.switches, now) == 0) {
         worker.requests.fetch_or(Worker::kLookAround);
       } else {
         worker.request(Worker::kMakeRoom);
-        --waiting;
+        if (activity == Worker::kRunning) --waiting;  // A call may be long in returning.
       }
     }
   }
 
+  platform::Event wakeup_;
+  std::atomic<bool> is_in_poller_{false};
+  std::atomic<uint32_t> wakers_{0};  // Those who may be ending that sleep.
+
+  // The monitor's own.
   Watches watches_[kMaxWorkers];
   hd_time next_look_ = HD_FOREVER;
   hd_time next_trim_ = HD_FOREVER;
@@ -226,6 +267,7 @@ class Monitor {
   hd_time foreign_look_ = kFirstForeignLook;
   bool saw_foreign_call_ = false;
   bool was_active_ = false;
+  bool watches_workers_ = false;  // The next look is soon enough for a worker that wakes.
   bool trimming_ = false;
 };
 
@@ -250,7 +292,7 @@ bool start_monitor_thread() {
 
 void wake_monitor() {
   monitor_plan.next_look.store(0, std::memory_order_relaxed);
-  monitor.wakeup.notify();
+  monitor.wake();
 }
 
 void set_monitor_errand(void (*errand)()) { monitor_errand.store(errand); }

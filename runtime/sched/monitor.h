@@ -2,7 +2,8 @@
 //
 // It ends time slices, fires the timers and polls the descriptors that busy workers are neglecting,
 // takes workers from foreign calls that last, and returns unused stacks to the OS. It starts with
-// the second thread, and sleeps without a timeout while every worker is idle.
+// the second thread, and sleeps without a timeout while every worker is idle: in the poller, if
+// descriptors are awaited and no worker is there.
 #pragma once
 
 #include <atomic>
@@ -20,6 +21,7 @@ struct alignas(64) MonitorPlan {
   std::atomic<bool> started{false};
   std::atomic<bool> minding_foreign_calls{false};
   // When it will look next. In the past while it is looking, has been woken or is not started.
+  // HD_FOREVER if it has stopped watching the workers, though it may have other things to wake for.
   std::atomic<hd_time> next_look{0};
 };
 extern constinit MonitorPlan monitor_plan;
