@@ -24,14 +24,17 @@ uint64_t serial_of_wait(const Thread& thread) {
   return WaitState{thread.wait_state.load()}.serial();
 }
 
-bool suspects_cycle(Thread& thread) {
+bool is_noted(Thread& thread, bool DeadlockNotes::* flag) {
   const std::lock_guard held(thread.lock);
-  return thread.extras != nullptr && thread.extras->deadlock.suspects_cycle;
+  return thread.extras != nullptr && thread.extras->deadlock.*flag;
 }
+
+bool suspects_cycle(Thread& thread) { return is_noted(thread, &DeadlockNotes::suspects_cycle); }
+bool is_about_to_wait(Thread& thread) { return is_noted(thread, &DeadlockNotes::is_about_to_wait); }
 
 // A thread that has been woken is no edge: it looks for itself before it waits again.
 constexpr auto kBlockerOf = [](Thread& thread) -> Thread* {
-  const bool blocked = is_waiting(thread) || (suspects_cycle(thread) && !thread.has(Thread::kHost));
+  const bool blocked = is_waiting(thread) || is_about_to_wait(thread);
   if (!blocked || !thread.dependence.declared() || wait_ends_by_itself(thread)) return nullptr;
   // Before a suspect got its pause, the thread that it joins may have left its record to another.
   Thread* holder = holder_of(thread.reason);
@@ -46,6 +49,24 @@ void examine(Thread& suspect, Finding& finding) {
     if (std::ranges::count(cycle, &suspect) != 0) finding.add_cycle(cycle);
   }
   notes_of(suspect)->suspects_cycle = false;
+}
+
+// Notes each thread's part in the cycle, and returns whether it is the one that they were last
+// found on, and has lasted since. It has if at most one of them has been out of its wait, as for a
+// signal handler.
+bool note_cycle(const Threads& cycle) {
+  bool is_same = true;
+  size_t returned = 0;
+  for (Thread* thread : cycle) {
+    DeadlockNotes* notes = notes_of(*thread);
+    if (notes == nullptr) return false;
+    const DeadlockNotes::Edge edge{thread->reason.object, holder_of(thread->reason)->handle(),
+                                   thread->dependence.serial.load()};
+    const DeadlockNotes::Edge last = std::exchange(notes->edge, edge);
+    is_same = is_same && edge.object == last.object && edge.holder == last.holder;
+    if (edge.declaration != last.declaration) ++returned;
+  }
+  return is_same && returned <= 1;
 }
 
 bool has_holder(const Thread* thread) { return holder_of(thread->reason) != nullptr; }
@@ -94,9 +115,12 @@ hd_status examine_suspected_cycle(Thread& self, const WaitReason& reason) {
   const uint64_t last_wait = serial_of_wait(self);
   self.reason = reason;
   self.inside_wait = true;  // A fork or a shutdown may come first, and must withdraw it.
+  // Until its own report is out, so that a second cycle through it is found meanwhile.
+  notes->is_about_to_wait = true;
   Finding finding;
   pause([&] { examine(self, finding); });
   finding.announce();
+  notes->is_about_to_wait = false;
   self.inside_wait = false;
   return serial_of_wait(self) != last_wait ? HD_DEADLOCK : HD_OK;
 }
@@ -146,7 +170,7 @@ platform::Vector<Threads> find_cycles(std::span<Thread* const> threads,
 }
 
 void Finding::add_cycle(const Threads& cycle) {
-  report_ = capture_report(HD_REPORT_CYCLE, cycle);
+  if (!note_cycle(cycle)) report_ = capture_report(HD_REPORT_CYCLE, cycle);
   for (Thread* thread : cycle) {
     if (report_ != nullptr && raises_in_stuck_threads()) end_wait_of(*thread, HD_REPORT_CYCLE);
     if (suspects_cycle(*thread)) notes_of(*thread)->suspects_cycle = false;
@@ -180,8 +204,9 @@ void Finding::add_unreachable(Threads stuck) {
 void Finding::end_wait_of(Thread& thread, hd_report_kind cause) {
   if (DeadlockNotes* notes = notes_of(thread)) notes->stuck_kind = cause;
   forget_total_deadlock_of(thread);
-  if (suspects_cycle(thread) && !thread.has(Thread::kHost)) {
-    // It has not begun to wait. This stands for a wait that has come and gone.
+  if (is_about_to_wait(thread)) {
+    notes_of(thread)->is_about_to_wait = false;
+    // This stands for a wait that has come and gone.
     thread.wait_state.store((serial_of_wait(thread) + WaitState::kSerialUnit) |
                             uint64_t{HD_DEADLOCK} << WaitState::kStatusShift);
   } else {
@@ -189,7 +214,8 @@ void Finding::end_wait_of(Thread& thread, hd_report_kind cause) {
   }
 }
 
-void Finding::announce_report() {
+void Finding::announce() {
+  if (report_ == nullptr) return;
   deliver_report(std::exchange(report_, nullptr));
   note_deadlock();
   make_ready(woken_);

@@ -47,18 +47,16 @@ platform::Vector<Threads> find_cycles(std::span<Thread* const> threads,
 // What one pause has found.
 class Finding {
  public:
+  // One that has lasted since it was reported is not reported again.
   void add_cycle(const Threads& cycle);
   // Each of `stuck` waits on unreachable objects or for another of them.
   void add_unreachable(Threads stuck);
 
   // After the pause: reports it, and then lets go the threads that are to unwind. A safepoint.
-  void announce() {
-    if (report_ != nullptr) announce_report();
-  }
+  void announce();
 
  private:
   void end_wait_of(Thread& thread, hd_report_kind cause);
-  void announce_report();
 
   hd_report* report_ = nullptr;
   ThreadList woken_;

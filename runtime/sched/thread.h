@@ -83,10 +83,19 @@ struct DeadlockNotes {
     uint64_t broken_chains = 0;
   } shortcut;
 
-  // These change only in a pause, or by the thread itself. See stuck.h.
-  uint64_t stuck_wait = 0;  // The serial number of the last wait that was reported.
-  uint8_t stuck_kind = 0;   // The hd_report_kind of that report.
-  bool suspects_cycle = false;
+  // The rest changes only in a pause, or by the thread itself. See stuck.h.
+
+  // Its part in the last cycle that it was found on.
+  struct Edge {
+    const void* object = nullptr;
+    hd_thread holder = 0;
+    uint32_t declaration = 0;  // Dependence::serial.
+  } edge;
+
+  uint64_t stuck_wait = 0;  // The serial number of the last wait that was reported as unreachable.
+  uint8_t stuck_kind = 0;   // The hd_report_kind of the last report that ended a wait.
+  bool suspects_cycle = false;    // And no pause has answered that yet.
+  bool is_about_to_wait = false;  // It has looked for a cycle, and will not look again.
 };
 
 // What a thread that runs an alarm's callback is to do. See sync/alarm.cpp. Under Thread::lock.

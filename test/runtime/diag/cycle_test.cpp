@@ -1,4 +1,5 @@
 #include <atomic>
+#include <semaphore>
 #include <thread>
 
 #include "reports.h"
@@ -136,6 +137,63 @@ TEST_CASE("a join and the retaking of a condition's mutex close cycles too", "[d
     CHECK(joined == HD_DEADLOCK);
     CHECK(reports.await(0).names_only({waiter, signaller}));
     CHECK(reports.await(0).says("waits for the end of thread"));
+  });
+}
+
+TEST_CASE("a cycle that one thread leaves and comes back to is reported once", "[deadlock]") {
+  Reports reports;
+  run({.workers = any_worker_count()}, [&] {
+    constexpr hd_interrupts kSignal = 2;
+    std::atomic<size_t> handled = 0;
+    Ring ring(3);
+    ring.start([&](size_t, hd_mutex* next) {
+      for (;; ++handled) {
+        const hd_status status = hd_mutex_lock(next, HD_FOREVER);
+        if (hd_interrupt_take(kSignal) == 0) return status;
+      }
+    });
+    reports.await(0);
+    for (size_t round = 0; round < 6; ++round) {
+      std::ranges::for_each(ring.threads, until_waiting);
+      hd_interrupt(ring.threads[round / 2], kSignal);
+      until([&] { return handled > round; });
+    }
+    std::ranges::for_each(ring.threads, until_waiting);
+    CHECK(reports.count() == 1);
+    CHECK(hd_deadlock_count() == 1);
+    interrupt_and_join(ring.threads);
+  });
+}
+
+TEST_CASE("a cycle is found through a thread that is still reporting another", "[deadlock]") {
+  Reports reports;
+  std::binary_semaphore may_finish{0};
+  reports.during_first = [&] { may_finish.acquire(); };
+  run({.workers = any_worker_count()}, [&] {
+    hd_mutex own{};
+    hd_mutex wanted{};
+    const auto lock_both = [](hd_mutex& one, hd_mutex& other) {
+      hd_mutex_lock(&one, HD_FOREVER);
+      hd_mutex_lock(&other, HD_FOREVER);
+    };
+    const hd_thread reporter = spawn([&] {
+      hd_mutex_lock(&own, HD_FOREVER);
+      hd_park(HD_FOREVER, nullptr, nullptr);
+      hd_mutex_lock(&wanted, HD_FOREVER);
+    });
+    until_waiting(reporter);
+    const hd_thread first = spawn([&] { lock_both(wanted, own); });
+    until_waiting(first);
+    hd_unpark(reporter);
+    CHECK(reports.await(0).names_only({reporter, first}));
+
+    interrupt_and_join({first});
+    const hd_thread second = spawn([&] { lock_both(wanted, own); });
+    until_waiting(second);
+    may_finish.release();
+    until_waiting(reporter);
+    CHECK((reports.count() == 2 && reports.await(1).names_only({reporter, second})));
+    interrupt_and_join({reporter, second});
   });
 }
 

@@ -29,8 +29,11 @@ class Reports {
     hooks.data = this;
     hooks.on_report = [](void* data, const hd_report* report) {
       auto& self = *static_cast<Reports*>(data);
-      const std::lock_guard held(self.lock_);
+      std::unique_lock held(self.lock_);
       self.seen_.push_back(copy(*report));
+      const bool is_first = self.seen_.size() == 1;
+      held.unlock();
+      if (is_first && self.during_first) self.during_first();
     };
     hd_set_report_hooks(&hooks);
   }
@@ -58,6 +61,9 @@ class Reports {
     const std::lock_guard held(lock_);
     return seen_[number];
   }
+
+  // Runs inside the delivery of the first report, and so holds up the thread that found it.
+  Body during_first;
 
  private:
   std::mutex lock_;
