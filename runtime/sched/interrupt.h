@@ -1,4 +1,5 @@
 // Interrupts: a word of pending reasons per thread, noticed by its waits, polls and foreign calls.
+// Forced release is an interrupt that only a wait notices, and that leaves nothing pending.
 #pragma once
 
 #include "sched/thread.h"

@@ -48,11 +48,11 @@ struct SeveralObjects {
 struct WaitReason {
   // What `object` is.
   enum class Kind : uint8_t {
-    kOther,    // Anything, or null.
-    kMutex,    // A sync::Mutex.
-    kJoin,     // A Thread.
-    kHeld,     // A std::atomic<Thread*>: the one thread that can end the wait, or null.
-    kSeveral,  // A SeveralObjects.
+    kOther,      // Anything, or null.
+    kMutex,      // A sync::Mutex.
+    kJoin,       // A Thread.
+    kSemaphore,  // An hd_semaphore.
+    kSeveral,    // A SeveralObjects.
   };
 
   const char* what = nullptr;
@@ -246,6 +246,10 @@ void abandon_mutex_wait(Thread& waiter);
 // The owner of a mutex a moment ago, or null.
 Thread* mutex_owner(const void* mutex);
 
+// Implemented by the semaphore, for a thread whose wait there is over, and that is not ready yet:
+// if it got nothing, those behind it are served now. The caller holds no lock of the scheduler.
+void give_up_place_in_semaphore(Thread& waiter, ThreadList& woken);
+
 // Implemented by the collector, for a running thread that is kMetered: it has got a worker, or is
 // about to leave one.
 void start_metering(Thread& self);
@@ -257,8 +261,6 @@ inline Thread* holder_of(const WaitReason& reason) {
   switch (reason.kind) {
     case WaitReason::Kind::kMutex: return mutex_owner(reason.object);
     case WaitReason::Kind::kJoin: return static_cast<Thread*>(const_cast<void*>(reason.object));
-    case WaitReason::Kind::kHeld:
-      return static_cast<const std::atomic<Thread*>*>(reason.object)->load();
     default: return nullptr;
   }
 }

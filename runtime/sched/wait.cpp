@@ -1,6 +1,5 @@
 #include "sched/wait.h"
 
-#include "heddle/control.h"
 #include "platform/fatal.h"
 #include "platform/fence.h"
 #include "sched/current.h"
@@ -95,22 +94,6 @@ hd_status hd_park(hd_time deadline, const char* what, const void* object) {
   }
   return wait_in(self.permit_waiter, self.lock, self,
                  {.what = what != nullptr ? what : "its permit", .object = object}, deadline);
-}
-
-hd_status hd_release_wait(hd_thread thread) {
-  ThreadList woken;
-  {
-    const LockedThread target(thread);
-    if (!target || target->life.load() != Thread::Life::kLive) return HD_STALE;
-    // The wait is read first, so the mask is the one that it was armed with, or the wait is over.
-    const WaitState wait{target->wait_state.load()};
-    if ((wait.bits & WaitState::kInterruptible) == 0 || target->mask.load() == HD_INTERRUPT_ALL ||
-        !end_this_wait(*target, wait, HD_RELEASED, woken)) {
-      return HD_INVALID;
-    }
-  }
-  make_ready(woken);
-  return HD_OK;
 }
 
 hd_status hd_unpark(hd_thread thread) {

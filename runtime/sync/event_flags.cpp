@@ -5,9 +5,8 @@
 //
 // Invariant, under the lock: the flags satisfy no thread that is still waiting.
 #include "heddle/primitives.h"
-#include "sched/dispatch.h"
 #include "sched/seeded.h"
-#include "sched/wait.h"
+#include "sync/request_queue.h"
 
 namespace heddle::sync {
 namespace {
@@ -17,7 +16,7 @@ using sched::ThreadList;
 
 constexpr uint32_t kKnownModes = HD_FLAGS_ALL | HD_FLAGS_CLEAR | HD_FLAGS_CLEAR_ALL;
 
-struct Request {
+struct FlagsRequest {
   uint64_t wanted;
   uint32_t mode;
   uint64_t seen = 0;
@@ -31,11 +30,11 @@ struct Request {
   }
 };
 
-class EventFlags {
+class EventFlags : public RequestQueue<FlagsRequest> {
  public:
   static EventFlags& from(hd_event_flags* flags) { return *reinterpret_cast<EventFlags*>(flags); }
 
-  hd_status wait(Request& request, hd_time deadline) {
+  hd_status wait(FlagsRequest& request, hd_time deadline) {
     Thread& self = sched::calling_thread();
     std::unique_lock held(guard_);
     if (closed_) return HD_CLOSED;
@@ -43,10 +42,8 @@ class EventFlags {
       serve(request);
       return HD_OK;
     }
-    self.roots.message = &request;
-    const hd_status status =
-        wait_in(waiters_, *held.release(), self, {"event flags", this}, deadline);
-    self.roots.message = nullptr;
+    held.release();
+    const hd_status status = wait_with(request, self, {"event flags", this}, deadline);
     if (status != HD_OK || request.cleared() == 0 || self.unmasked_interrupts() == 0) return status;
     set(request.cleared());
     return HD_INTERRUPTED;
@@ -67,23 +64,13 @@ class EventFlags {
     return std::exchange(bits_, bits_ & ~bits);
   }
 
-  void close() {
-    ThreadList woken;
-    {
-      const std::lock_guard held(guard_);
-      closed_ = true;
-      wake_all(waiters_, HD_CLOSED, woken);
-    }
-    make_ready(woken);
-  }
-
   hd_event_flags_state state() {
     const std::lock_guard held(guard_);
     return {bits_, waiters_.size(), closed_};
   }
 
  private:
-  void serve(Request& request) {
+  void serve(FlagsRequest& request) {
     request.seen = bits_;
     bits_ &= ~request.cleared();
   }
@@ -92,17 +79,14 @@ class EventFlags {
     sched::Waiter* next = waiters_.front();
     for (size_t left = waiters_.size(); left > 0 && bits_ != 0; --left) {
       sched::Waiter& waiter = *std::exchange(next, next->next);
-      auto& request = *static_cast<Request*>(waiter.thread->roots.message);
+      FlagsRequest& request = request_of(waiter);
       if (!request.is_satisfied_by(bits_)) continue;
       waiters_.remove(waiter);
       if (end_wait(*waiter.thread, HD_OK, woken)) serve(request);
     }
   }
 
-  platform::SpinLock guard_;
-  bool closed_;
   uint64_t bits_;
-  sched::WaitList waiters_;  // The message of each points at its Request.
 };
 
 static_assert(sizeof(EventFlags) <= sizeof(hd_event_flags));
@@ -118,7 +102,7 @@ hd_status hd_event_flags_wait(hd_event_flags* flags, uint64_t wanted, uint32_t m
   heddle::sched::switch_point();
   if (wanted == 0 || (mode & ~kKnownModes) != 0) return HD_INVALID;
   const PauseExclusion exclusion;
-  Request request{wanted, mode};
+  FlagsRequest request{wanted, mode};
   const hd_status status = EventFlags::from(flags).wait(request, deadline);
   if (status == HD_OK && seen != nullptr) *seen = request.seen;
   return status;

@@ -3,11 +3,11 @@
 // Permits go straight to waiters, so a woken thread has nothing left to compete for.
 //
 // Invariant, under the lock: the first waiter wants more permits than there are, or has stopped
-// waiting and will serve the others as it leaves.
+// waiting and is about to serve the others. Under strict priorities it may not run again for long,
+// so whoever makes it ready does that for it.
 #include "heddle/primitives.h"
-#include "sched/dispatch.h"
 #include "sched/seeded.h"
-#include "sched/wait.h"
+#include "sync/request_queue.h"
 
 namespace heddle::sync {
 namespace {
@@ -15,7 +15,8 @@ namespace {
 using sched::Thread;
 using sched::ThreadList;
 
-class Semaphore {
+// A request is a number of permits.
+class Semaphore : public RequestQueue<size_t> {
  public:
   static Semaphore& from(hd_semaphore* semaphore) {
     return *reinterpret_cast<Semaphore*>(semaphore);
@@ -29,10 +30,9 @@ class Semaphore {
       permits_ -= wanted;
       return HD_OK;
     }
-    self.roots.message = &wanted;
-    const hd_status status =
-        wait_in(waiters_, *held.release(), self, {"a semaphore", this}, deadline);
-    self.roots.message = nullptr;
+    held.release();
+    const hd_status status = wait_with(
+        wanted, self, {"a semaphore", this, sched::WaitReason::Kind::kSemaphore}, deadline);
     if (status == HD_OK) {
       return self.unmasked_interrupts() != 0 && release(wanted) == HD_OK ? HD_INTERRUPTED : HD_OK;
     }
@@ -53,14 +53,10 @@ class Semaphore {
     return HD_OK;
   }
 
-  void close() {
-    ThreadList woken;
-    {
-      const std::lock_guard held(guard_);
-      closed_ = true;
-      wake_all(waiters_, HD_CLOSED, woken);
-    }
-    make_ready(woken);
+  void serve_those_behind(sched::Waiter& leaver, ThreadList& woken) {
+    const std::lock_guard held(guard_);
+    if (leaver.list != nullptr) waiters_.remove(leaver);
+    serve_waiters(woken);
   }
 
   hd_semaphore_state state() {
@@ -72,17 +68,14 @@ class Semaphore {
   void serve_waiters(ThreadList& woken) {
     while (sched::Waiter* waiter = waiters_.front()) {
       Thread& thread = *waiter->thread;
-      const size_t wanted = *static_cast<const size_t*>(thread.roots.message);
+      const size_t wanted = request_of(*waiter);
       if (wanted > permits_ && is_waiting(thread)) return;
       waiters_.remove(*waiter);
       if (end_wait(thread, HD_OK, woken)) permits_ -= wanted;
     }
   }
 
-  platform::SpinLock guard_;
-  bool closed_;
   size_t permits_;
-  sched::WaitList waiters_;  // The message of each points at how many it wants.
 };
 
 static_assert(sizeof(Semaphore) <= sizeof(hd_semaphore));
@@ -92,6 +85,14 @@ static_assert(sizeof(Semaphore) <= sizeof(hd_semaphore));
 
 using heddle::sched::PauseExclusion;
 using heddle::sync::Semaphore;
+
+void heddle::sched::give_up_place_in_semaphore(Thread& waiter, ThreadList& woken) {
+  // A deadlock ends a wait with any lock held, but also lets its thread run.
+  const hd_status status = WaitState{waiter.wait_state.load()}.status();
+  if (status == HD_OK || status == HD_CLOSED || status == HD_DEADLOCK) return;
+  static_cast<Semaphore*>(const_cast<void*>(waiter.reason.object))
+      ->serve_those_behind(waiter.waiter, woken);
+}
 
 hd_status hd_semaphore_acquire(hd_semaphore* semaphore, size_t permits, hd_time deadline) {
   heddle::sched::switch_point();

@@ -107,7 +107,12 @@ class StrictPolicy final : public Policy {
   bool can_suspend() const override { return true; }
 
   void make_ready(Thread& thread, Arrival how) override {
+    ThreadList served;
+    if (thread.inside_wait && thread.reason.kind == WaitReason::Kind::kSemaphore) {
+      give_up_place_in_semaphore(thread, served);
+    }
     Decision decision;
+    decision.woken = served;
     Standing& standing = standing_of(thread);
     leave_seat(decision, standing);
     stop_lending(standing);

@@ -77,6 +77,32 @@ TEST_CASE("a wake-up during a suspension completes after the resume", "[priority
   });
 }
 
+TEST_CASE("a suspended thread whose wait has failed holds up no semaphore", "[priority]") {
+  const hd_status failure = GENERATE(HD_TIMED_OUT, HD_INTERRUPTED, HD_RELEASED);
+  // Under a seed, time stands still until every thread waits.
+  run({.seed = 1, .policy = HD_POLICY_PRIORITY}, [&] {
+    hd_semaphore semaphore{};
+    hd_semaphore_release(&semaphore, 2);
+    hd_status greedy_status = HD_OK;
+    const hd_thread greedy = spawn_at(kHigh, [&] {
+      greedy_status = hd_semaphore_acquire(&semaphore, 3, hd_after(1000 * kMillisecond));
+    });
+    const hd_thread modest =
+        spawn_at(kMiddle, [&] { hd_semaphore_acquire(&semaphore, 1, HD_FOREVER); });
+    let_others_run();
+    CHECK(hd_semaphore_get_state(&semaphore).waiters == 2);
+    CHECK(hd_suspend(greedy, HD_FOREVER) == HD_OK);
+    if (failure == HD_INTERRUPTED) hd_interrupt(greedy, kPoke);
+    if (failure == HD_RELEASED) hd_release_wait(greedy);
+
+    CHECK(hd_join(modest, HD_FOREVER, nullptr) == HD_OK);
+    CHECK(hd_semaphore_acquire(&semaphore, 1, HD_NO_WAIT) == HD_OK);
+    hd_resume(greedy);
+    join(greedy);
+    CHECK(greedy_status == failure);
+  });
+}
+
 TEST_CASE("suspending a running thread returns once it has stopped", "[priority]") {
   run_by_priority(2, [] {
     std::atomic<bool> done{false};
