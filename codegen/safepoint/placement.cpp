@@ -5,10 +5,12 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/DIBuilder.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/Local.h>
 
 #include "heddle/llvm/safepoints.h"
 #include "safepoint/loops.h"
@@ -133,6 +135,40 @@ CallInst* mark_variable_alloca(AllocaInst& alloca, Value* handler) {
   return insert_marker(MarkerKind::kStack, handler, &alloca, bytes);
 }
 
+// Replaces the allocas with pieces of one, made after `point`. Outside the entry block the code
+// generator gives each alloca a probing loop of its own, in time that grows by their square.
+void merge_allocas_after(Instruction& point, ArrayRef<std::pair<uint64_t, AllocaInst*>> allocas) {
+  if (allocas.size() == 1) return allocas.front().second->moveAfter(&point);
+  IRBuilder<> builder(point.getNextNode());
+  AllocaInst* area = builder.CreateAlloca(builder.getInt8Ty(), nullptr, "frame");
+  DIBuilder debug_info(*point.getModule());
+  uint64_t end = 0;
+  for (const auto& [size, alloca] : allocas) {
+    const uint64_t offset = alignTo(end, alloca->getAlign());
+    end = offset + size;
+    area->setAlignment(std::max(area->getAlign(), alloca->getAlign()));
+    // Each use computes its own address. One that all shared would need a slot in the fixed frame.
+    SmallDenseMap<Instruction*, Value*> address_at;
+    for (Use& use : make_early_inc_range(alloca->uses())) {
+      auto* user = cast<Instruction>(use.getUser());
+      if (user->isLifetimeStartOrEnd()) {
+        user->eraseFromParent();
+        continue;
+      }
+      if (auto* phi = dyn_cast<PHINode>(user)) user = phi->getIncomingBlock(use)->getTerminator();
+      Value*& address = address_at[user];
+      if (address == nullptr) {
+        address = IRBuilder<>(user).CreateConstInBoundsGEP1_64(builder.getInt8Ty(), area, offset);
+      }
+      use.set(address);
+    }
+    replaceDbgDeclare(alloca, area, debug_info, DIExpression::ApplyOffset,
+                      static_cast<int>(offset));
+    alloca->eraseFromParent();
+  }
+  area->setAllocatedType(ArrayType::get(builder.getInt8Ty(), end));
+}
+
 // The prologue makes the fixed frame unchecked. So the largest allocas move out of the entry block,
 // to after a check, until the rest is small.
 void mark_large_frame(Function& function, Value* handler) {
@@ -151,15 +187,14 @@ void mark_large_frame(Function& function, Value* handler) {
   BasicBlock& entry = function.getEntryBlock();
   Value* bytes = ConstantInt::get(Type::getInt64Ty(function.getContext()), total);
   CallInst* marker = insert_marker(MarkerKind::kStack, handler, &entry.front(), bytes);
-  uint64_t remaining = total;
-  for (const auto& [size, alloca] : allocas) {
-    if (remaining > kLargestUncheckedFrame) {
-      alloca->moveAfter(marker);
-      remaining -= size;
-    } else {
-      alloca->moveBefore(entry, entry.begin());
-    }
+  size_t moved = 0;
+  for (uint64_t remaining = total; remaining > kLargestUncheckedFrame; ++moved) {
+    remaining -= allocas[moved].first;
   }
+  for (const auto& [size, alloca] : drop_begin(allocas, moved)) {
+    alloca->moveBefore(entry, entry.begin());
+  }
+  merge_allocas_after(*marker, ArrayRef(allocas).take_front(moved));
   entry.splitBasicBlock(marker, "large_frame");
 }
 

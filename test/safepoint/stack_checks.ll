@@ -22,6 +22,20 @@ define void @large() {
   ret void
 }
 
+; CHECK-LABEL: define void @several(
+; CHECK: call void @hd_stack_check(ptr null, i64 11001)
+; CHECK: %frame = alloca [11008 x i8], align 8
+; CHECK-NOT: alloca
+; CHECK-DAG: [[FIRST:%.*]] = getelementptr inbounds i8, ptr %frame, i64 0
+; CHECK-DAG: [[SECOND:%.*]] = getelementptr inbounds i8, ptr %frame, i64 6008
+; CHECK: call void @use(ptr [[FIRST]], ptr [[SECOND]])
+define void @several() {
+  %bytes = alloca [6001 x i8]
+  %words = alloca [625 x i64], align 8
+  call void @use(ptr %bytes, ptr %words)
+  ret void
+}
+
 ; CHECK-LABEL: define void @variable(
 ; CHECK: [[BYTES:%.*]] = mul i64 %n, 8
 ; CHECK: call void @hd_stack_check(ptr @handler, i64 [[BYTES]])

@@ -236,11 +236,9 @@ class CaptureFinder {
   // Makes every block between `user` and the scope of `local` capture it.
   void capture(const ast::Local* local, ScopeFacts& user, bool writes = false) {
     for (ScopeFacts* block = &user; block->scope != local->scope; block = block->parent) {
-      auto& captures = block->captures;
-      auto found = std::find_if(captures.begin(), captures.end(),
-                                [&](const Capture& capture) { return capture.local == local; });
-      if (found == captures.end()) found = captures.insert(found, {local, false});
-      found->in_cell |= writes;
+      const auto [index, is_new] = capture_indices_[block].emplace(local, block->captures.size());
+      if (is_new) block->captures.push_back({local, false});
+      block->captures[index->second].in_cell |= writes;
       if (block->use != BlockUse::Borrowed) {
         Time& first_escape = histories_[local].first_escape;
         first_escape = std::min(first_escape, created_at_.at(block->scope));
@@ -256,6 +254,8 @@ class CaptureFinder {
   std::vector<const Region*> open_regions_;
   std::unordered_map<const ast::Scope*, Time> created_at_;
   std::unordered_map<const ast::Local*, History> histories_;
+  std::unordered_map<const ScopeFacts*, std::unordered_map<const ast::Local*, size_t>>
+      capture_indices_;
 };
 
 }  // namespace
