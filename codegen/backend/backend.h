@@ -7,8 +7,8 @@
 //   - Plain declarations (not dso_local) of the extern "C" functions and data that it uses from the
 //     core library, the runtime and the C and C++ libraries.
 //   - For backtraces, a DILocation on each call; for debuggers, on the other instructions too. The
-//   name and file of its DISubprogram become the
-//     frame's label and file; inlinedAt chains become frames; a frame on line 0 is left out.
+//     name and file of its DISubprogram become the frame's label and file; inlinedAt chains become
+//     frames; a frame on line 0 is left out.
 #pragma once
 
 #include <memory>
@@ -26,6 +26,9 @@ namespace heddle::backend {
 /// The function attribute for code that runs about once and has no loop, such as a class body.
 /// Such a function is never optimised, which compiles it many times faster.
 inline constexpr const char* kColdAttribute = "heddle-cold";
+
+/// The function attribute that has dead values cleared from the frame; see dead_values.h.
+inline constexpr const char* kClearDeadAttribute = "heddle-clear-dead-values";
 
 /// A module and the context that owns it.
 struct Program {

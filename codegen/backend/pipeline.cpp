@@ -6,7 +6,6 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
-#include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/CommandLine.h>
@@ -18,6 +17,7 @@
 
 #include <mutex>
 
+#include "backend/dead_values.h"
 #include "backend/errors.h"
 
 namespace heddle::backend {
@@ -212,7 +212,7 @@ std::unique_ptr<MemoryBuffer> Pipeline::emit_object(Module& module) const {
   }
   SmallVector<char, 0> bytes;
   raw_svector_ostream stream(bytes);
-  legacy::PassManager passes;
+  ClearingPassManager passes;
   if (machine_->addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::ObjectFile)) {
     throw Error("LLVM cannot emit objects for " + machine_->getTargetTriple().str());
   }

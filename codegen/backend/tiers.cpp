@@ -1,6 +1,7 @@
 // Instruments quick code, and extracts hot functions and loop continuations.
 #include "backend/tiers.h"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
@@ -28,6 +29,7 @@ constexpr size_t kMostToCopy = 5000;
 constexpr uint64_t kFewestCallsToCopy = 8;
 
 using BlockSet = SmallPtrSet<const BasicBlock*, 8>;
+using BlockList = SmallSetVector<BasicBlock*, 8>;
 
 SmallVector<AllocaInst*> frame_of(Function& function) {
   SmallVector<AllocaInst*> frame;
@@ -50,23 +52,33 @@ bool can_change_frames(const Function& function) {
   });
 }
 
-bool is_live_into_any(const Instruction& value, const BlockSet& blocks) {
-  BlockSet seen{value.getParent()};
-  SmallVector<const BasicBlock*> work;
-  const auto reach = [&](const BasicBlock* block) {
-    if (seen.insert(block).second) work.push_back(block);
+// The blocks at whose start the value is live.
+BlockList live_range_of(Instruction& value) {
+  BlockList blocks;
+  const auto reach = [&](BasicBlock* block) {
+    if (block != value.getParent()) blocks.insert(block);
   };
   for (const Use& use : value.uses()) {
-    const auto* user = cast<Instruction>(use.getUser());
+    auto* user = cast<Instruction>(use.getUser());
     const auto* phi = dyn_cast<PHINode>(user);
     reach(phi ? phi->getIncomingBlock(use) : user->getParent());
   }
-  while (!work.empty()) {
-    const BasicBlock* block = work.pop_back_val();
-    if (blocks.contains(block)) return true;
-    for (const BasicBlock* predecessor : predecessors(block)) reach(predecessor);
+  for (size_t index = 0; index < blocks.size(); ++index) {
+    for (BasicBlock* predecessor : predecessors(blocks[index])) reach(predecessor);
   }
-  return false;
+  return blocks;
+}
+
+// Zeroes the slot wherever control leaves the live range of what it holds.
+void clear_after(const BlockList& live_range, AllocaInst& slot) {
+  BlockSet cleared;
+  for (BasicBlock* block : live_range) {
+    for (BasicBlock* next : successors(block)) {
+      if (live_range.contains(next) || !cleared.insert(next).second) continue;
+      IRBuilder<>(next, next->getFirstInsertionPt())
+          .CreateStore(Constant::getNullValue(slot.getAllocatedType()), &slot);
+    }
+  }
 }
 
 // Moves every value that is live at one of `heads` to an alloca.
@@ -90,13 +102,18 @@ void spill_values_live_at(Function& function, ArrayRef<BasicBlock*> heads) {
   }
 
   const BlockSet head_set(heads.begin(), heads.end());
+  const auto is_head = [&](const BasicBlock* block) { return head_set.contains(block); };
   SmallVector<Instruction*> live;
   for (Instruction& instruction : instructions(function)) {
     const auto* alloca = dyn_cast<AllocaInst>(&instruction);
     if (alloca != nullptr && alloca->isStaticAlloca()) continue;
-    if (is_live_into_any(instruction, head_set)) live.push_back(&instruction);
+    if (any_of(live_range_of(instruction), is_head)) live.push_back(&instruction);
   }
-  for (Instruction* value : live) DemoteRegToStack(*value);
+  const bool clears = function.hasFnAttribute(kClearDeadAttribute);
+  for (Instruction* value : live) {
+    const BlockList range = clears ? live_range_of(*value) : BlockList();
+    clear_after(range, *DemoteRegToStack(*value));
+  }
   for (Instruction* copy : argument_copies) {
     copy->replaceAllUsesWith(copy->getOperand(0));
     copy->eraseFromParent();

@@ -37,6 +37,8 @@ void rb_poll_handler(hd_poll_event event);
 Value rb_require_file(MethodEntry file, Value* loaded);
 // Zeroes where the caller's next callees will have their frames.
 void rb_clear_stack() noexcept;
+// The same, as far down as the frames of a built-in method reach.
+void rb_clear_near_stack() noexcept;
 [[noreturn]] void rb_raise_missing_file(String* path);
 
 // ---- send.cpp. `caller` is the caller's self, or for `super` its Method.

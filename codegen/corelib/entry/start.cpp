@@ -105,6 +105,11 @@ void rb_clear_stack() noexcept {
   explicit_bzero(area, sizeof area);
 }
 
+void rb_clear_near_stack() noexcept {
+  char area[3 << 10];
+  explicit_bzero(area, sizeof area);
+}
+
 void rb_raise_missing_file(String* path) {
   raise(eLoadError, "cannot load such file -- %s", string_cstr(path));
 }

@@ -32,6 +32,7 @@ class DeclarationFinder {
   void run(const std::string& path) {
     load(path);
     facts_.observes_lifetimes = mentions("WeakRef WeakMap WeakKeyMap define_finalizer");
+    facts_.clears_dead_values |= facts_.observes_lifetimes || mentions("NoMemoryError");
     facts_.has_blank_objects = mentions("BasicObject undef_method");
     facts_.may_start_threads =
         mentions("Thread Timeout Heddle trap define_finalizer detach const_get");
@@ -113,6 +114,7 @@ class DeclarationFinder {
         facts_.mentioned_names.insert(node.as<ast::Constant>().name);
         return;
       case ast::Kind::Array: return note_passed(node.as<ast::Array>().elements);
+      case ast::Kind::Begin: return note_rescues(node.as<ast::Begin>());
       case ast::Kind::Alias:
         facts_.mentioned_names.insert(node.as<ast::Alias>().old_name);
         return note_alias(node.as<ast::Alias>().new_name, context.definee);
@@ -131,9 +133,20 @@ class DeclarationFinder {
     }
   }
 
+  // `rescue Exception` takes a NoMemoryError too.
+  void note_rescues(const ast::Begin& begin) {
+    for (const ast::Rescue& clause : begin.rescues) {
+      for (const ast::Node* matcher : clause.classes) {
+        const auto* constant = matcher->try_as<ast::Constant>();
+        facts_.clears_dead_values |= constant != nullptr && constant->name == "Exception";
+      }
+    }
+  }
+
   void note_target(const ast::Node& target, const ast::Node* value) {
     if (const auto* constant = target.try_as<ast::Constant>()) {
       facts_.constants[constant->name].values.push_back(value);
+      constants_by_value_.emplace(value, constant->name);
     }
   }
 
@@ -359,15 +372,14 @@ class DeclarationFinder {
 
   // The name of the constant to which `value` is assigned, or nothing.
   std::string constant_assigned(const ast::Node& value) const {
-    for (const auto& [name, bindings] : facts_.constants) {
-      if (!bindings.values.empty() && bindings.values.back() == &value) return std::string(name);
-    }
-    return "";
+    const auto found = constants_by_value_.find(&value);
+    return std::string(found != constants_by_value_.end() ? found->second : "");
   }
 
   Facts& facts_;
   int depth_ = 0;  // of walk
   std::map<std::string, ClassFacts*> classes_;
+  std::unordered_map<const ast::Node*, Name> constants_by_value_;
   // Together, these two mean that a core class may be changed through a variable.
   bool reflects_on_unknown_class_ = false;
   bool passes_core_class_ = false;

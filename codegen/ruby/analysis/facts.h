@@ -175,6 +175,7 @@ struct Facts {
   bool has_large_counts = false;
   bool uses_floats = false;
   bool observes_lifetimes = false;  // through weak references or finalizers
+  bool clears_dead_values = false;  // it could tell if a stale word kept an object alive
   bool rebinds_any_block = false;   // instance_eval(&block) and its kin
 
   std::deque<ast::Local> hidden_locals;

@@ -43,6 +43,13 @@ bool starts_thread(const ast::Call& call) {
          is_one_of(call.name, {"new", "start", "fork"});
 }
 
+// Thread#raise and Fiber#raise may return, and self may be one of those.
+bool raise_never_returns(const ScopeFacts& scope, const Facts& facts) {
+  if (!facts.all_inherit("raise")) return false;
+  return (scope.self_class != nullptr && scope.self_class->has_fixed_layout) ||
+         (!facts.may_start_threads && !facts.mentioned_names.contains("Fiber"));
+}
+
 // Any other call may read or change an element, an attribute or a lock.
 bool is_arithmetic(const CallSite& site) {
   return site.receiver.value.known == Operand::Known::Fixnum || site.receiver.value.is_unboxed() ||
@@ -150,9 +157,7 @@ std::optional<Operand> FunctionEmitter::emit_special_call(const ast::Call& call)
     context_.is_hot = false;
     const Operand result = emit_ordinary_call(call, Use::Value);
     context_.is_hot = true;
-    if (facts_.all_inherit("raise")) {
-      code_.mark_unreachable();
-    }
+    if (raise_never_returns(*context_.scope, facts_)) code_.mark_unreachable();
     return result;
   }
   if (!call.arguments.values.empty() || has_block(call.arguments)) return std::nullopt;
@@ -289,6 +294,10 @@ Operand FunctionEmitter::send_lending(const CallSite& site, const NewBlock& bloc
     }
   };
   const auto call = [&] {
+    for (const auto& [local, cell] : block.loans) {
+      // The block may let go of the value.
+      if (facts_.clears_dead_values) write_local(*local, code_.nil());
+    }
     const Operand result = dispatch(site, use);
     take_back();
     return result;

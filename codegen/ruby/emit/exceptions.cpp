@@ -14,6 +14,7 @@ Operand FunctionEmitter::guard(Use use, const Emit& body,
   Context inside = context_;
   inside.handler = &handler;
   Join result(code_, use);
+  const size_t outer_slots = slots_.size();
   switch_context(inside);
   const Operand value = body();
   switch_context(outside);
@@ -24,6 +25,8 @@ Operand FunctionEmitter::guard(Use use, const Emit& body,
   code_.jump(handler.code);
   code_.move_to(handler.code);
   code_.restate_landing_pad();
+  clear_slots(outer_slots);
+  clear_after_unwinding();
   result.add(handle(code_.load(handler.payload_slot)));
   const Operand joined = result.finish();
   code_.restate_landing_pad();

@@ -57,6 +57,7 @@ Operand FunctionEmitter::emit(const ast::Node& node, Use use) {
   const ir::Location outer = code_.location();
   code_.set_line(node.position.line);
   const Operand value = emit_node(node, use);
+  clear_after(node);
   code_.set_location(outer);
   return value;
 }

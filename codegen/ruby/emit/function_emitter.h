@@ -173,6 +173,12 @@ class FunctionEmitter {
   const ScopeFacts* class_body() const;
   ir::Value lexical_scope();
 
+  // ---- dead_values.cpp. These do nothing unless Facts::clears_dead_values.
+  void clear_after(const ast::Node& node);
+  void clear_after_unwinding();
+  // Empties the slots that were made after the first `kept`, since their scopes have ended.
+  void clear_slots(size_t kept);
+
   // ---- assignments.cpp
   Operand emit_assign(const ast::Assign& assign, Use use);
   Operand emit_operator_assign(const ast::OperatorAssign& assign, Use use);
@@ -283,6 +289,7 @@ class FunctionEmitter {
   Operand self_;
   ir::Value proc_ = nullptr;  // if the function is a block
   std::unordered_map<const ast::Local*, Variable> variables_;
+  std::vector<Variable> slots_;  // every Slot and Split so far
   // Nodes whose values are at hand already, which emit() does not evaluate again.
   std::unordered_map<const ast::Node*, Operand> evaluated_;
   int open_jumps_ = 0;  // whose clean-ups are being emitted

@@ -339,7 +339,10 @@ Operand FunctionEmitter::emit_inlined_loop(const ast::Call& call, const ScopeFac
     const bool was_hot = std::exchange(context_.is_hot, true);
     Join result(code_, use);
     Shortcut path(code_, result, block.is_hot ? Odds::Unknown : Odds::Likely);
-    path.finish(InlinedLoop(*this, call, block, use).emit(path));
+    const size_t outer_slots = slots_.size();
+    const Operand looped = InlinedLoop(*this, call, block, use).emit(path);
+    clear_slots(outer_slots);
+    path.finish(looped);
     context_.is_hot = was_hot && block.is_hot;
     if (code_.is_reachable()) result.add(emit_ordinary_call(call, use));
     context_.is_hot = was_hot;

@@ -48,7 +48,7 @@ FunctionEmitter::Variable FunctionEmitter::new_variable(Type type) {
     variable.kind = Variable::Kind::Split;
     variable.real_address = code_.new_slot(ir::Type::Real);
   }
-  return variable;
+  return slots_.emplace_back(variable);
 }
 
 Operand FunctionEmitter::read(const Variable& variable) {

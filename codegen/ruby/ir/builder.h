@@ -92,6 +92,10 @@ class Builder {
   Value new_slots(size_t words);
   // Room for `words`, shared by the whole function: fill it just before the call that reads it.
   Value scratch(size_t words);
+  // Zeroes that room, if it has been asked for or a landing pad has begun since the last time.
+  void clear_scratch();
+  // Has the back end zero the function's registers and spill slots as their values die.
+  void clear_dead_values();
   Value element(Value address, Value index, size_t stride);
   Value load(Value address, int64_t offset = 0, Access access = Access::Plain);
   Value load_real(Value address);

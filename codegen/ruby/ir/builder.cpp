@@ -1,177 +1,15 @@
-// Module and Builder in terms of LLVM. They share a file so that LLVM's headers are compiled once.
-#include <llvm/IR/DIBuilder.h>
-#include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/MDBuilder.h>
-#include <llvm/IR/Module.h>
-
-#include <stdexcept>
-
-#include "backend/backend.h"
+// Builder in terms of LLVM.
 #include "ruby/ir/builder.h"
 
+#include <llvm/IR/IRBuilder.h>
+
+#include <stdexcept>
+#include <utility>
+
+#include "backend/backend.h"
+#include "ruby/ir/module_state.h"
+
 namespace heddle::ruby::ir {
-
-// ---- Module
-
-struct Module::State {
-  State(llvm::LLVMContext& context, std::string_view name)
-      : module(std::make_unique<llvm::Module>(name, context)),
-        word(llvm::Type::getInt64Ty(context)),
-        real(llvm::Type::getDoubleTy(context)),
-        pointer(llvm::PointerType::getUnqual(context)),
-        debug(*module) {
-    module->addModuleFlag(llvm::Module::Warning, "Debug Info Version",
-                          llvm::DEBUG_METADATA_VERSION);
-    debug.createCompileUnit(llvm::dwarf::DW_LANG_C, debug.createFile(name, ""), "heddle", true, "",
-                            0, "", llvm::DICompileUnit::LineTablesOnly);
-  }
-
-  llvm::Type* type_of(Type type) const {
-    if (type == Type::Void) return llvm::Type::getVoidTy(module->getContext());
-    return type == Type::Word ? word : real;
-  }
-
-  llvm::Constant* row(std::span<const Value> words) const {
-    std::vector<llvm::Constant*> constants;
-    constants.reserve(words.size());
-    for (const Value value : words) {
-      auto* constant = llvm::cast<llvm::Constant>(value);
-      const bool is_address = constant->getType()->isPointerTy();
-      constants.push_back(is_address ? llvm::ConstantExpr::getPtrToInt(constant, word) : constant);
-    }
-    return llvm::ConstantArray::get(llvm::ArrayType::get(word, words.size()), constants);
-  }
-
-  // Gives a declared variable its contents, and so its real type.
-  void define(Value declared, llvm::Constant* contents) {
-    auto* defined = new llvm::GlobalVariable(*module, contents->getType(), false,
-                                             llvm::GlobalValue::InternalLinkage, contents);
-    defined->setAlignment(llvm::Align(sizeof(uint64_t)));
-    defined->takeName(declared);
-    replacements.emplace_back(llvm::cast<llvm::GlobalVariable>(declared), defined);
-  }
-
-  llvm::MDNode* memory_tag(Access access) {
-    llvm::MDNode*& tag = memory_tags[static_cast<int>(access)];
-    if (tag == nullptr) {
-      llvm::MDBuilder nodes(module->getContext());
-      llvm::MDNode* type = nodes.createTBAAScalarTypeNode(std::to_string(static_cast<int>(access)),
-                                                          nodes.createTBAARoot("ruby"));
-      tag = nodes.createTBAAStructTagNode(type, type, 0);
-    }
-    return tag;
-  }
-
-  llvm::DISubprogram* describe(const FrameLabel& label) {
-    llvm::DIFile* file = debug.createFile(label.file, "");
-    return debug.createFunction(file, label.name, "", file, label.line,
-                                debug.createSubroutineType(debug.getOrCreateTypeArray({})),
-                                label.line, llvm::DINode::FlagZero,
-                                llvm::DISubprogram::SPFlagDefinition);
-  }
-
-  std::unique_ptr<llvm::Module> module;
-  llvm::Type* word;
-  llvm::Type* real;
-  llvm::PointerType* pointer;
-  llvm::DIBuilder debug;
-  Value byte_pool = nullptr;
-  Value word_pool = nullptr;
-  std::string bytes;
-  std::vector<Value> words;
-  llvm::DenseMap<int, llvm::MDNode*> memory_tags;
-  std::vector<std::pair<llvm::GlobalVariable*, Value>> replacements;
-};
-
-Module::Module(llvm::LLVMContext& context, std::string_view name)
-    : state_(std::make_unique<State>(context, name)) {
-  state_->byte_pool = declare_table("bytes");
-  state_->word_pool = declare_table("words");
-}
-
-Module::~Module() = default;
-
-Value Module::word(int64_t number) const { return llvm::ConstantInt::get(state_->word, number); }
-
-Value Module::real(double number) const { return llvm::ConstantFP::get(state_->real, number); }
-
-Value Module::truth(bool condition) const {
-  return llvm::ConstantInt::getBool(state_->module->getContext(), condition);
-}
-
-Value Module::address(Function function) { return function; }
-
-Value Module::offset(Value address, int64_t bytes) const {
-  return llvm::ConstantExpr::getGetElementPtr(llvm::Type::getInt8Ty(address->getContext()),
-                                              llvm::cast<llvm::Constant>(address), word(bytes));
-}
-
-Function Module::add_function(std::string_view name, size_t parameter_count, Effort effort,
-                              std::string_view poll_handler) {
-  const std::vector<llvm::Type*> parameters(parameter_count, state_->word);
-  Function function =
-      llvm::Function::Create(llvm::FunctionType::get(state_->word, parameters, false),
-                             llvm::GlobalValue::InternalLinkage, name, *state_->module);
-  function->addFnAttr("heddle-interrupt-handler", poll_handler);
-  function->addFnAttr("heddle-non-pointer-bits", "7");
-  if (effort == Effort::Minimal) function->addFnAttr(backend::kColdAttribute);
-  // The inliner also counts the calls on the rare paths, which outnumber the rest.
-  if (effort == Effort::OptimizeAndInline) function->addFnAttr("function-inline-threshold", "1500");
-  if (effort == Effort::AlwaysInline) function->addFnAttr(llvm::Attribute::AlwaysInline);
-  return function;
-}
-
-void Module::add_main(const Routine& start, Value image) {
-  llvm::IRBuilder<> code(state_->module->getContext());
-  Function main = llvm::Function::Create(
-      llvm::FunctionType::get(code.getInt32Ty(), {code.getInt32Ty(), state_->pointer}, false),
-      llvm::GlobalValue::ExternalLinkage, "main", *state_->module);
-  main->addFnAttr(backend::kColdAttribute);
-  main->addFnAttr("heddle-no-safepoints");
-  code.SetInsertPoint(llvm::BasicBlock::Create(code.getContext(), "", main));
-  code.CreateCall(state_->module->getOrInsertFunction(start.name, code.getVoidTy(), state_->pointer,
-                                                      code.getInt32Ty(), state_->pointer),
-                  {image, main->getArg(0), main->getArg(1)});
-  code.CreateRet(code.getInt32(0));
-}
-
-Value Module::add_bytes(std::string_view bytes) {
-  std::string& pool = state_->bytes;
-  const size_t start = pool.size();
-  pool += bytes;
-  pool.resize(llvm::alignTo(pool.size() + 1, sizeof(uint64_t)));
-  return offset(state_->byte_pool, start);
-}
-
-Value Module::add_words(std::span<const Value> words) {
-  const size_t start = state_->words.size();
-  state_->words.insert(state_->words.end(), words.begin(), words.end());
-  return offset(state_->word_pool, start * sizeof(uint64_t));
-}
-
-Value Module::declare_table(std::string_view name) {
-  return new llvm::GlobalVariable(*state_->module, state_->word, false,
-                                  llvm::GlobalValue::ExternalLinkage, nullptr, name);
-}
-
-void Module::define_table(Value declared, std::span<const Value> words) {
-  state_->define(declared, state_->row(words));
-}
-
-std::unique_ptr<llvm::Module> Module::finish() {
-  state_->define(state_->byte_pool,
-                 llvm::ConstantDataArray::getString(state_->word->getContext(), state_->bytes));
-  define_table(state_->word_pool, state_->words);
-  // Only now, because constants that refer to the declarations were in hand until here.
-  for (const auto& [declared, defined] : state_->replacements) {
-    declared->replaceAllUsesWith(defined);
-    declared->eraseFromParent();
-  }
-  state_->debug.finalize();
-  return std::move(state_->module);
-}
-
-// ---- Builder
 
 struct Builder::State {
   State(Module::State& types, Function function)
@@ -251,6 +89,7 @@ struct Builder::State {
   bool has_pads = false;
   llvm::AllocaInst* scratch = nullptr;
   size_t scratch_words = 0;
+  bool is_scratch_filled = false;
 };
 
 Builder::Builder(Module& module, Function function, const FrameLabel& label)
@@ -399,6 +238,7 @@ void Builder::restate_landing_pad() {
 
 Value Builder::begin_landing_pad(Block pad) {
   move_to(pad);
+  state_->is_scratch_filled = state_->scratch != nullptr;
   llvm::IRBuilder<>& code = state_->code;
   llvm::LandingPadInst* landing =
       code.CreateLandingPad(llvm::StructType::get(state_->types.pointer, code.getInt32Ty()), 1);
@@ -414,11 +254,21 @@ Value Builder::new_slots(size_t words) {
 
 Value Builder::scratch(size_t words) {
   if (state_->scratch == nullptr) state_->scratch = state_->new_slot(state_->types.word);
+  state_->is_scratch_filled = true;
   state_->scratch_words = std::max(state_->scratch_words, words);
   state_->scratch->setAllocatedType(
       llvm::ArrayType::get(state_->types.word, state_->scratch_words));
   return state_->scratch;
 }
+
+void Builder::clear_scratch() {
+  if (!std::exchange(state_->is_scratch_filled, false)) return;
+  state_->code.CreateMemSet(state_->scratch, state_->code.getInt8(0),
+                            state_->scratch_words * sizeof(uint64_t),
+                            llvm::Align(sizeof(uint64_t)));
+}
+
+void Builder::clear_dead_values() { state_->function->addFnAttr(backend::kClearDeadAttribute); }
 
 Value Builder::element(Value address, Value index, size_t stride) {
   return state_->code.CreateGEP(llvm::ArrayType::get(state_->code.getInt8Ty(), stride),

@@ -1,0 +1,39 @@
+// Keeps stale words from holding on to what the program has let go of.
+//
+// Stacks are scanned conservatively, and a dropped value leaves copies in four places. The back end
+// clears the first, registers and spill slots. The rest are cleared here: the scratch area, the
+// variables of inlined blocks, and the dead stack, which shows through the gaps in later frames.
+#include "ruby/emit/function_emitter.h"
+
+namespace heddle::ruby {
+namespace {
+
+// Hot code cannot afford to clear the stack for every assignment.
+bool may_let_go(const ast::Node& node, bool is_hot) {
+  if (const auto* assign = node.try_as<ast::Assign>()) {
+    return !is_hot || assign->value->is<ast::Nil>();
+  }
+  const auto* call = node.try_as<ast::Call>();
+  return call != nullptr && call->name == "clear";
+}
+
+}  // namespace
+
+void FunctionEmitter::clear_after(const ast::Node& node) {
+  if (!facts_.clears_dead_values) return;
+  code_.clear_scratch();
+  if (may_let_go(node, context_.is_hot)) code_.call(ROUTINE(rb_clear_near_stack), {});
+}
+
+void FunctionEmitter::clear_after_unwinding() {
+  if (!facts_.clears_dead_values) return;
+  code_.clear_scratch();
+  code_.call(ROUTINE(rb_clear_stack), {});
+}
+
+void FunctionEmitter::clear_slots(size_t kept) {
+  if (!facts_.clears_dead_values) return;
+  for (const Variable& slot : std::span(slots_).subspan(kept)) write(slot, code_.nil());
+}
+
+}  // namespace heddle::ruby
