@@ -25,8 +25,14 @@ struct StringView {
     return code.has_bits(state, 3, static_cast<int64_t>(rb::Content::kAscii));
   }
   ir::Value byte(Code& code, ir::Value index) const {
-    return code.load_byte(code.element(buffer, index, 1), sizeof(rb::StringBuffer));
+    const ir::Value bytes =
+        code.unless_rare(code.has_bits(state, rb::StringState::kBorrowed, 0),
+                         code.add(buffer, code.word(sizeof(rb::StringBuffer))),
+                         [&] { return code.load(buffer, sizeof(rb::StringBuffer)); });
+    return code.load_byte(code.element(bytes, index, 1), 0);
   }
+  // Of a string that is known to be too short to borrow its bytes.
+  ir::Value only_byte(Code& code) const { return code.load_byte(buffer, sizeof(rb::StringBuffer)); }
 
   ir::Value buffer;
   ir::Value state;
@@ -242,7 +248,8 @@ class ObjectShortcuts {
     }
     constexpr rb::StringState kUtf8Ascii =
         rb::StringState::of(0, rb::Encoding::kUtf8, rb::Content::kAscii);
-    path.require(code_.has_bits(string.state, UINT8_MAX, kUtf8Ascii.bits));
+    path.require(
+        code_.has_bits(string.state, UINT8_MAX & ~rb::StringState::kBorrowed, kUtf8Ascii.bits));
     // A racing writer may have stored a byte that the state does not describe yet.
     const ir::Value character = code_.bit_and(byte, code_.word(rb::entry::kCharacterCount - 1));
     path.finish(code_.new_string(code_.element(code_.core(offsetof(Core, characters)), character,
@@ -268,7 +275,7 @@ class ObjectShortcuts {
       differs.choose_if(code_.differ(view.length, code_.word(bytes.size())));
       differs.finish(equality(code_.truth(false)));
       if (bytes.size() == 1 && static_cast<uint8_t>(bytes[0]) < rb::entry::kCharacterCount) {
-        path.finish(equality(code_.equal(view.byte(code_, code_.word(0)), code_.word(bytes[0]))));
+        path.finish(equality(code_.equal(view.only_byte(code_), code_.word(bytes[0]))));
         return true;
       }
     }
