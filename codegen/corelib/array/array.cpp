@@ -377,6 +377,7 @@ void array_store(Array* array, int64_t index, Value value) {
       load(array->embedded.resized_in_parallel) == 0) [[likely]] {
     return store(nullptr, const_cast<Value&>(elements.values[position]), value);
   }
+  if (position == elements.size() && !is_multithreaded()) return array_push(array, value);
   store_with_lock(array, index, value);
 }
 
@@ -443,8 +444,13 @@ void array_splice(Array* array, size_t start, size_t count, Args values) {
 }
 
 void array_concat(Array* array, Array* other) {
+  constexpr size_t kCheaperOneByOne = 8;
   const bool may_change = other == array || is_multithreaded();
-  array_splice(array, kArrayEnd, 0, (may_change ? array_dup(other) : other)->elements());
+  const Args added = (may_change ? array_dup(other) : other)->elements();
+  if (may_change || added.size() > kCheaperOneByOne)
+    return array_splice(array, kArrayEnd, 0, added);
+  prepare_change(array);
+  for (const Value value : added) array_append(array, value);
 }
 
 void array_clear(Array* array) {

@@ -18,6 +18,12 @@ class Membership {
 
   bool contains(Value value) const {
     if (table_ != nullptr) return hash_has(table_, value);
+    if (is_identity_key(value)) {
+      // With no early exit there is no branch to mispredict.
+      bool found = false;
+      for (const Value& member : members_->elements()) found |= load(member) == value;
+      return found;
+    }
     for (const Value& member : members_->elements()) {
       if (same_key(value, load(member))) return true;
     }
@@ -31,7 +37,7 @@ class Membership {
 
 Array* subtract(Array* self, Value other) {
   const Membership unwanted(to_ary(other));
-  Array* rest = new_array();
+  Array* rest = new_array(std::min(self->size(), Array::kMaxEmbedded));
   array_each(self, [&](Value element) {
     if (!unwanted.contains(element)) array_append(rest, element);
   });
@@ -49,8 +55,8 @@ Array* intersect(Array* self, Value other) {
 }
 
 Array* unite(Array* self, Args others) {
-  Hash* seen = new_hash();
-  Array* all = new_array();
+  Hash* seen = new_hash(std::min(self->size(), Array::kMaxEmbedded));
+  Array* all = new_array(std::min(self->size(), Array::kMaxEmbedded));
   const auto add = [&](Value element) {
     if (hash_add(seen, element, kTrue)) array_append(all, element);
   };

@@ -93,9 +93,12 @@ Array* sort_by(Value self, Block block) {
   return sorted_by_keys(elements, keys);
 }
 
-template <class Self>
-Array* minmax(Self self, Block block) {
-  return both_extremes(self, block, kItself);
+Array* minmax(Value self, Block block) { return both_extremes(self, block, kItself); }
+
+Array* array_minmax(Array* self, Block block) {
+  if (block) return both_extremes(self, block, kItself);
+  const Value least = array_extreme<kLeast>(self, {}, {});
+  return array_of(least, array_extreme<kGreatest>(self, {}, {}));
 }
 
 }  // namespace
@@ -103,10 +106,10 @@ Array* minmax(Self self, Block block) {
 void define_enumerable_extremes() {
   def(mEnumerable, "min", by_comparison<kLeast, Value>);
   def(mEnumerable, "max", by_comparison<kGreatest, Value>);
-  def(mEnumerable, "minmax", minmax<Value>);
+  def(mEnumerable, "minmax", minmax);
   def(cArray, "min", array_extreme<kLeast>);
   def(cArray, "max", array_extreme<kGreatest>);
-  def(cArray, "minmax", minmax<Array*>);
+  def(cArray, "minmax", array_minmax);
   def_iterator<receiver_size>(mEnumerable, "min_by", by_key<kLeast>);
   def_iterator<receiver_size>(mEnumerable, "max_by", by_key<kGreatest>);
   def_iterator<receiver_size>(mEnumerable, "minmax_by", [](Value self, Block block) {

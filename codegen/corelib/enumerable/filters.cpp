@@ -75,7 +75,7 @@ Array* drop(Value self, int64_t count) {
 
 template <class Self>
 Array* uniq(Self self, Block block) {
-  Hash* seen = new_hash();
+  Hash* seen = new_hash(std::min(expected_size(self), Array::kMaxEmbedded));
   return keep(self, [&](Element element) {
     return hash_add(seen, block ? yield_spread(block, element) : element.value, kTrue);
   });
@@ -118,8 +118,21 @@ Array* prefixes(Args sources, size_t count) {
   return columns;
 }
 
+Array* pair_up(Array* left, Array* right) {
+  Array* rows = new_array(left->size());
+  int64_t index = 0;
+  array_each(left,
+             [&](Value first) { array_append(rows, array_of(first, array_at(right, index++))); });
+  return rows;
+}
+
 template <class Self>
 Array* zip(Self self, Args others, Block block) {
+  if constexpr (std::is_same_v<Self, Array*>) {
+    if (!block && others.size() == 1 && is<Array>(others[0])) {
+      return pair_up(self, as<Array>(others[0]));
+    }
+  }
   Zipper zipper(std::is_same_v<Self, Array*> ? prefixes(others, expected_size(self))
                                              : zip_sources(others));
   Array* rows = block ? nullptr : new_array(expected_size(self));

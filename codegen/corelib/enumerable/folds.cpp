@@ -1,6 +1,7 @@
 // The methods that reduce the elements to one value: inject, sum, and those that build a Hash.
 #include <cmath>
 
+#include "corelib/enumerable/internals.h"
 #include "corelib/enumerable/order.h"
 #include "corelib/enumerable/traverse.h"
 #include "corelib/hash/methods.h"
@@ -17,12 +18,37 @@ Value fold(Value self, Value total, const Combine& combine) {
   return total.is_undef() ? kNil : total;
 }
 
+// Adds the leading fixnums of the array to `total`, if that is one, and says how many they were.
+size_t add_leading_fixnums(Array* array, Value& total) {
+  if (!total.is_fixnum()) return 0;
+  __int128_t wide = total.as_fixnum();
+  const size_t scanned = scan_fixnums(array, [&](int64_t term) {
+    wide += term;
+    return true;
+  });
+  total = integer_from_wide(wide);
+  return scanned;
+}
+
+Value fold_by_adding(Value self, Value total) {
+  if (!is<Array>(self) || !has_builtin_each(self) || !operators_are_builtin()) {
+    return fold(self, total, add_values);
+  }
+  Array* array = as<Array>(self);
+  if (total.is_undef() && array_at(array, 0).is_fixnum()) total = fixnum(0);
+  const size_t scanned = add_leading_fixnums(array, total);
+  array_each(
+      array, [&](Value term) { total = total.is_undef() ? term : add_values(total, term); },
+      scanned);
+  return total.is_undef() ? kNil : total;
+}
+
 Value inject(Value self, Args args, Block block) {
   check_arity(args.size(), block ? 0 : 1, 2);
   if (block && args.size() < 2) return fold(self, args.empty() ? kUndef : args[0], block);
   const Value initial = args.size() == 2 ? args[0] : kUndef;
   const Value operation = to_symbol(args[args.size() - 1]);
-  if (operation == "+"_sym) return fold(self, initial, add_values);
+  if (operation == "+"_sym) return fold_by_adding(self, initial);
   return fold(self, initial, [&](Value total, Value element) {
     return public_send_args(total, operation, Args(&element, 1));
   });
@@ -35,6 +61,14 @@ class Summation {
   explicit Summation(Value initial) : total_(initial) {}
 
   void add(Value term) {
+    if (compensating_ && term.is_flonum()) return add_float(term.as_flonum());
+    add_any(term);
+  }
+
+  Value result() const { return compensating_ ? float_new(sum_ + error_) : total_; }
+
+ private:
+  void add_any(Value term) {
     if (compensating_) {
       if (is_number(term)) return add_float(to_double(term));
       total_ = result();
@@ -51,9 +85,6 @@ class Summation {
     total_ = add_values(total_, term);
   }
 
-  Value result() const { return compensating_ ? float_new(sum_ + error_) : total_; }
-
- private:
   void add_float(double term) {
     const double next = sum_ + term;
     if (std::isfinite(sum_) && std::isfinite(term)) {
@@ -81,15 +112,7 @@ Value sum(Value self, Optional initial, Block block) {
 
 Value array_sum(Array* self, Optional initial, Block block) {
   Value start = initial.value_or(fixnum(0));
-  size_t scanned = 0;
-  if (!block && start.is_fixnum()) {
-    __int128_t total = start.as_fixnum();
-    scanned = scan_fixnums(self, [&](int64_t term) {
-      total += term;
-      return true;
-    });
-    start = integer_from_wide(total);
-  }
+  const size_t scanned = block ? 0 : add_leading_fixnums(self, start);
   Summation summation(start);
   array_each(
       self, [&](Value element) { summation.add(block ? block(element) : element); }, scanned);

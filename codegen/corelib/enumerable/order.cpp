@@ -48,6 +48,9 @@ Value add_values(Value left, Value right) {
     if (left.is_fixnum() && right.is_fixnum()) {
       return integer_new(left.as_fixnum() + right.as_fixnum());
     }
+    if (left.is_flonum() && right.is_flonum()) {
+      return float_new(left.as_flonum() + right.as_flonum());
+    }
     if (is_number(left)) return number_add(left, right);
   }
   return send(left, "+"_sym, right);

@@ -142,6 +142,11 @@ template <class Key>
   return hash_size(hash) == 0 ? kUndef : lookup(hash, HeapKey{key});
 }
 
+[[gnu::always_inline]] inline Value lookup_any(const Hash* hash, Value key) {
+  return compares_by_identity(hash, key) ? lookup(hash, IdentityKey{key})
+                                         : lookup_heap_key(hash, key);
+}
+
 // Replaces `full`, which may be null, by a table with room, unless another thread has done so.
 [[gnu::noinline]] void replace_full_table(Hash* hash, HashTable* full) {
   const size_t size = full != nullptr ? load(full->size) : 0;
@@ -158,7 +163,7 @@ template <class Key>
 
 // Says whether the key was new.
 template <class Key>
-bool insert(Hash* hash, const Key& key, Value value, bool overwrite) {
+[[gnu::always_inline]] inline bool insert(Hash* hash, const Key& key, Value value, bool overwrite) {
   for (;;) {
     HashTable* table = load(hash->table);
     const uint32_t used = table != nullptr ? load(table->used) : 0;
@@ -188,10 +193,14 @@ bool insert(Hash* hash, const Key& key, Value value, bool overwrite) {
   }
 }
 
-bool insert_any(Hash* hash, Value key, Value value, bool overwrite) {
+[[gnu::noinline]] bool insert_heap_key(Hash* hash, Value key, Value value, bool overwrite) {
+  return insert(hash, HeapKey{key}, value, overwrite);
+}
+
+[[gnu::always_inline]] inline bool insert_any(Hash* hash, Value key, Value value, bool overwrite) {
   check_frozen(hash);
   return compares_by_identity(hash, key) ? insert(hash, IdentityKey{key}, value, overwrite)
-                                         : insert(hash, HeapKey{key}, value, overwrite);
+                                         : insert_heap_key(hash, key, value, overwrite);
 }
 
 template <class Key>
@@ -270,10 +279,7 @@ size_t hash_size(const Hash* hash) {
   return table != nullptr ? load(table->size) : 0;
 }
 
-Value hash_lookup(Hash* hash, Value key) {
-  return compares_by_identity(hash, key) ? lookup(hash, IdentityKey{key})
-                                         : lookup_heap_key(hash, key);
-}
+Value hash_lookup(Hash* hash, Value key) { return lookup_any(hash, key); }
 
 Value hash_default(Hash* hash, Value key) {
   Proc* default_proc = load(hash->default_proc);
@@ -281,7 +287,7 @@ Value hash_default(Hash* hash, Value key) {
 }
 
 Value hash_get(Hash* hash, Value key) {
-  const Value value = hash_lookup(hash, key);
+  const Value value = lookup_any(hash, key);
   if (!value.is_undef()) return value;
   return hash->klass() == cHash ? hash_default(hash, key) : send(hash, "default"_sym, key);
 }

@@ -129,6 +129,26 @@ bool is_word(Value integer) {
   return integer.is_fixnum() ? integer.as_fixnum() >= 0 : as<Bignum>(integer)->signed_size == 1;
 }
 
+// Whether it is a Bignum that divides 2**64, so that a remainder is some of the low bits.
+bool is_word_modulus(Value integer) {
+  if (integer.is_fixnum()) return false;
+  Bignum* bignum = as<Bignum>(integer);
+  const mp_limb_t* limbs = limbs_of(bignum);
+  return bignum->signed_size == 1 ? std::has_single_bit(limbs[0])
+                                  : bignum->signed_size == 2 && limbs[0] == 0 && limbs[1] == 1;
+}
+
+// `base` is less than `modulus`. `Wide` holds the product of two such numbers.
+template <class Wide>
+int64_t power_modulo(uint64_t base, uint64_t exponent, uint64_t modulus) {
+  uint64_t power = modulus == 1 ? 0 : 1;
+  for (; exponent != 0; exponent >>= 1) {
+    if ((exponent & 1) != 0) power = Wide{power} * base % modulus;
+    base = Wide{base} * base % modulus;
+  }
+  return static_cast<int64_t>(power);
+}
+
 void check_divisor(Value divisor) {
   if (divisor == fixnum(0)) raise_zero_division();
 }
@@ -298,6 +318,9 @@ Value integer_modulo(Value left, Value right) {
   if (right.is_fixnum() && right.as_fixnum() > 0) {
     return fixnum(static_cast<int64_t>(mpz_fdiv_ui(Operand(left), right.as_fixnum())));
   }
+  if (is_word_modulus(right)) {
+    return integer_from_unsigned(integer_low_bits(left) & (integer_low_bits(right) - 1));
+  }
   return compute(mpz_fdiv_r, left, right);
 }
 
@@ -342,6 +365,7 @@ Value integer_shift(Value integer, int64_t count) {
 }
 
 Value integer_power(Value base, uint64_t exponent) {
+  if (base == fixnum(2) && exponent < 127) return integer_from_wide(__int128_t{1} << exponent);
   const uint64_t base_bits = mpz_sizeinbase(Operand(base), 2);
   if (base_bits == 1) {
     return exponent == 0 || (base == fixnum(-1) && exponent % 2 == 0) ? fixnum(1) : base;
@@ -360,6 +384,13 @@ Value integer_power(Value base, uint64_t exponent) {
 }
 
 Value integer_power_modulo(Value base, Value exponent, Value modulus) {
+  if (both_fixnums(exponent, modulus)) {
+    const uint64_t residue = integer_modulo(base, modulus).as_fixnum();
+    const uint64_t divisor = modulus.as_fixnum();
+    return fixnum(divisor <= UINT32_MAX
+                      ? power_modulo<uint64_t>(residue, exponent.as_fixnum(), divisor)
+                      : power_modulo<__uint128_t>(residue, exponent.as_fixnum(), divisor));
+  }
   return compute([&](mpz_ptr result) {
     mpz_powm(result, Operand(base), Operand(exponent), Operand(modulus));
   });

@@ -131,7 +131,11 @@ class Translation {
 
   // kNoCodepoint for a character that is not selected.
   uint32_t operator()(uint32_t code) const {
-    if (code < table_.size()) return table_[code];
+    return code < table_.size() ? table_[code] : translate_slowly(code);
+  }
+
+ private:
+  [[gnu::noinline]] uint32_t translate_slowly(uint32_t code) const {
     SelectorReader reader(from_, true);
     size_t found = SIZE_MAX;
     size_t position = 0;
@@ -142,7 +146,6 @@ class Translation {
     return (found != SIZE_MAX) != reader.negated() ? target_at(found) : kNoCodepoint;
   }
 
- private:
   // Past its end, the second selector repeats its last character.
   uint32_t target_at(size_t position) const {
     SelectorReader reader(to_, false);

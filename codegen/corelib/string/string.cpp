@@ -110,6 +110,13 @@ inline void append(String* string, std::string_view added, Encoding encoding, Co
   buffer->set_state(after);
 }
 
+// In a buffer that is not shared.
+void overwrite_byte(StringBuffer* buffer, StringState before, size_t offset, char byte) {
+  buffer->bytes()[offset] = byte;
+  if (before.content() == Content::kAscii && static_cast<uint8_t>(byte) <= INT8_MAX) return;
+  buffer->set_state(StringState::of(before.length(), before.encoding(), Content::kUnknown));
+}
+
 uint64_t fold_multiply(uint64_t left, uint64_t right) {
   const __uint128_t product = static_cast<__uint128_t>(left) * right;
   return static_cast<uint64_t>(product >> 64) ^ static_cast<uint64_t>(product);
@@ -263,6 +270,9 @@ void string_splice(String* string, size_t offset, size_t size, std::string_view 
   check_frozen(string);
   StringBuffer* buffer = load(string->buffer);
   const StringState before = buffer->state();
+  if (size == 1 && bytes.size() == 1 && offset < before.length() && load(buffer->capacity) != 0) {
+    return overwrite_byte(buffer, before, offset, bytes[0]);
+  }
   const std::string_view present = buffer->view(before);
   const std::string_view head = present.substr(0, offset);
   const std::string_view tail =
@@ -333,7 +343,12 @@ uint64_t hash_bytes(std::string_view bytes) {
 }
 
 int string_compare(const String* left, const String* right) {
-  const int order = left->view().compare(right->view());
+  const std::string_view ours = left->view();
+  const std::string_view theirs = right->view();
+  if (!ours.empty() && !theirs.empty() && ours[0] != theirs[0]) {
+    return static_cast<uint8_t>(ours[0]) < static_cast<uint8_t>(theirs[0]) ? -1 : 1;
+  }
+  const int order = ours.compare(theirs);
   if (order != 0) return order < 0 ? -1 : 1;
   if (string_equal(left, right)) return 0;
   // Ruby numbers its encodings with binary first.
