@@ -5,6 +5,7 @@
 
 #include "corelib/array/array.h"
 #include "corelib/entry/entry.h"
+#include "corelib/object/backtrace.h"
 #include "corelib/object/convert.h"
 #include "corelib/object/error.h"
 #include "corelib/object/lookalike.h"
@@ -62,6 +63,14 @@ Value rb_catch(void* exception) noexcept {
   abi::__cxa_end_catch();
   return payload;
 }
+
+Value rb_prepare_raise(const Value* values, uint64_t count) {
+  const Value exception = exception_from_args(unpack(values, count));
+  prepare_raise(exception);
+  return exception;
+}
+
+void rb_throw(Value exception) { throw Unwind{exception}; }
 
 void rb_unwind(Value payload) { unwind(payload); }
 

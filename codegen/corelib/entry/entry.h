@@ -84,6 +84,9 @@ Value rb_call_returnable(Value self, const Value* values, uint64_t count, Proc* 
                          ReturnableBody body);
 // Ends the C++ exception that a landing pad received, and returns its payload.
 Value rb_catch(void* exception) noexcept;
+// `raise` in two steps: the first gives the exception, and the second unwinds with it.
+Value rb_prepare_raise(const Value* values, uint64_t count);
+[[noreturn]] void rb_throw(Value exception);
 [[noreturn]] void rb_unwind(Value payload);
 // Whether a clause that lists `matcher` (kUndef if it lists nothing) rescues the payload.
 Flag rb_rescues(Value payload, Value matcher);

@@ -17,6 +17,8 @@ extern Class* cLocation;
 using Trace = FixedList<void*>;
 
 Trace* capture_trace();
+// All of `raise` but the unwinding: gives the exception its trace and cause, and sets `$!`.
+void prepare_raise(Value exception);
 
 // An Array of Strings or of Locations. `slice` is empty, or the (start, length) or range that
 // Kernel#caller takes; the result is nil if it starts past the end.

@@ -170,7 +170,7 @@ Value exception_from_args(Args args) {
   return exception;
 }
 
-void raise(Value exception) {
+void prepare_raise(Value exception) {
   // It is shared, so a backtrace or a cause would stay on it for every later failure.
   if (exception == out_of_memory_error) raise_no_memory();
   if (!is_frozen(exception) && ivar_get(exception, "backtrace"_sym).is_nil() &&
@@ -183,6 +183,10 @@ void raise(Value exception) {
     set_cause(exception, current);
   }
   set_current_error(exception);
+}
+
+void raise(Value exception) {
+  prepare_raise(exception);
   throw Unwind{exception};
 }
 

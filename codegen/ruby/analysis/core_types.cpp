@@ -44,7 +44,7 @@ const std::unordered_map<ast::Name, Rule>& rules() {
       for (const ast::Name name : split_words(names)) rules.emplace(name, rule);
     };
     add(Rule::Integer,
-        "<=> Integer bit_length bytesize count find_index gcd getbyte hash index lcm length "
+        "<=> Integer bit_length bytesize count div find_index gcd getbyte hash index lcm length "
         "object_id ord pow rindex size to_i");
     add(Rule::Float,
         "Float atan atan2 cbrt clock_gettime cos exp fdiv hypot log log10 log2 sin "
@@ -59,7 +59,7 @@ const std::unordered_map<ast::Name, Rule>& rules() {
         "& +@ -@ << >> ^ abs clamp clone compact concat dup each fill filter freeze merge next "
         "pred "
         "push reject reverse select succ tap unshift | ~");
-    add(Rule::Arithmetic, "% * ** + - /");
+    add(Rule::Arithmetic, "% * ** + - / modulo");
     add(Rule::Rounding, "ceil floor round truncate");
     add(Rule::Index, "[] slice");
     add(Rule::Element, "first last max max_by min min_by pop sample shift");

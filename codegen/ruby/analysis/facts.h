@@ -181,6 +181,8 @@ struct Facts {
   std::deque<ast::Local> hidden_locals;
   std::unordered_map<const ast::Local*, LocalFacts> locals;
   std::unordered_map<const ast::Node*, Type> types;
+  // Where each symbol is among the keys of the first Hash literal that has it.
+  std::unordered_map<Name, size_t> key_positions;
   std::unordered_set<const ast::Node*> hot_loops;
 
   const ScopeFacts& of(const ast::Scope& scope) const { return *scope_index.at(&scope); }

@@ -308,6 +308,10 @@ class HeatEstimator {
     block.inlined = plan_loop(*block.call(), facts_);
     if (!block.inlined) return;
     const LoopPlan& plan = *block.inlined;
+    if (plan.source == LoopPlan::Source::Once) {
+      block.is_hot = false;
+      return mark_host(*block.parent);
+    }
     const auto is_surely = [&](const ast::Node* node, Type::Kind kind) {
       return node == nullptr || facts_.type_of(*node).is_only(kind);
     };
@@ -317,7 +321,8 @@ class HeatEstimator {
     block.is_hot = plan.source == LoopPlan::Source::Synchronized
                        ? facts_.mentioned_names.contains("Monitor") ||
                              facts_.mentioned_names.contains("MonitorMixin")
-                       : !is_surely(plan.receiver, Type::kArray) || !is_whole(plan.first) ||
+                       : !is_surely(plan.receiver, Type::kArray) ||
+                             !is_surely(plan.partner, Type::kArray) || !is_whole(plan.first) ||
                              !is_whole(plan.last) || !is_whole(plan.step);
     mark_host(*block.parent);
   }

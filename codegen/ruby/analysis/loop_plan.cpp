@@ -30,10 +30,13 @@ class LoopPlanner {
   explicit LoopPlanner(const Facts& facts) : facts_(facts) {}
 
   std::optional<LoopPlan> plan(const ast::Call& call) {
-    const ast::Parameters& parameters = call.arguments.block->parameters;
-    if (!are_plain(parameters) || parameters.block != nullptr || !is_core_call(call)) {
-      return std::nullopt;
+    if (!is_core_call(call)) return std::nullopt;
+    plan_.returned = call.receiver;
+    if (call.arguments.block == nullptr) {
+      return plan_symbol(call) ? std::optional(plan_) : std::nullopt;
     }
+    const ast::Parameters& parameters = call.arguments.block->parameters;
+    if (!are_plain(parameters) || parameters.block != nullptr) return std::nullopt;
     parameter_count_ = parameters.required.size();
     const bool found = plan_special(call) || plan_generator(call) || plan_consumer(call);
     return found ? std::optional(plan_) : std::nullopt;
@@ -79,6 +82,15 @@ class LoopPlanner {
     return true;
   }
 
+  // `&:name` calls no protected method, even on behalf of an object that could.
+  bool plan_symbol(const ast::Call& call) {
+    const ast::Node* passed = call.arguments.block_pass;
+    parameter_count_ = 1;
+    return passed != nullptr && passed->is<ast::Symbol>() && facts_.core_has_own("to_proc") &&
+           !facts_.mentioned_names.contains("protected") && plan_consumer(call) &&
+           plan_.sink != Sink::Inject && !plan_.with_index;
+  }
+
   bool plan_special(const ast::Call& call) {
     const ast::NodeList values = call.arguments.values;
     if (call.receiver == nullptr) {
@@ -87,6 +99,12 @@ class LoopPlanner {
     }
     if (call.name == "synchronize" && values.empty()) {
       plan_ = {.source = Source::Synchronized, .receiver = call.receiver};
+      return true;
+    }
+    if (is_one_of(call.name, {"tap", "then"}) && values.empty() && facts_.all_inherit(call.name)) {
+      plan_.source = Source::Once;
+      plan_.sink = call.name == "tap" ? Sink::Discard : Sink::Last;
+      plan_.receiver = call.receiver;
       return true;
     }
     if (call.name == "new" && values.size() == 1 && count(nullptr, values[0], true)) {
@@ -118,11 +136,14 @@ class LoopPlanner {
     if (call.receiver == nullptr) return false;
     const ast::NodeList values = call.arguments.values;
     const ast::Call* inner = enumerator_call(*call.receiver);
-    if (inner != nullptr && values.empty() && inner->arguments.values.empty() &&
-        inner->name == "map" && call.name == "with_index") {
-      plan_.sink = Sink::Map;
-      plan_.with_index = true;
-      return parameter_count_ == 2 && plan_values(*inner->receiver);
+    if (inner != nullptr && call.name == "with_index") return plan_indexed(call, *inner);
+    if (call.name == "each_with_object" && values.size() == 1) {
+      plan_.returned = plan_.memo = values[0];
+      return parameter_count_ == 2 && plan_values(*call.receiver);
+    }
+    if (is_grouping(call)) {
+      if (call.name == "zip") plan_.returned = nullptr;
+      return plan_groups(call);
     }
     const auto sink = sink_named(call.name);
     const bool takes_initial = sink == Sink::Sum || sink == Sink::Inject;
@@ -134,7 +155,43 @@ class LoopPlanner {
       plan_.with_index = true;
       return parameter_count_ == 2 && needs_only_results(*sink) && plan_values(*inner->receiver);
     }
+    if (inner != nullptr && is_grouping(*inner) && needs_only_results(*sink) &&
+        plan_groups(*inner)) {
+      return true;
+    }
     return plan_values(*call.receiver);
+  }
+
+  // `each.with_index` and `map.with_index`.
+  bool plan_indexed(const ast::Call& call, const ast::Call& inner) {
+    const ast::NodeList values = call.arguments.values;
+    const auto first = values.empty() ? 0 : small_integer(*values[0]);
+    if (!is_one_of(inner.name, {"each", "map"}) || !inner.arguments.values.empty() ||
+        values.size() > 1 || !first || *first < INT32_MIN || *first > INT32_MAX) {
+      return false;
+    }
+    plan_.sink = *sink_named(inner.name);
+    plan_.returned = inner.receiver;
+    plan_.with_index = true;
+    plan_.first_index = *first;
+    return parameter_count_ == 2 && plan_values(*inner.receiver);
+  }
+
+  static bool is_grouping(const ast::Call& call) {
+    return is_one_of(call.name, {"zip", "each_cons"}) && call.arguments.values.size() == 1;
+  }
+
+  // A block that takes each group apart needs no Array for it.
+  bool plan_groups(const ast::Call& call) {
+    const ast::Node* argument = call.arguments.values[0];
+    const bool zips = call.name == "zip";
+    const bool fits = zips ? parameter_count_ == 2 && facts_.type_of(*argument).may_be(Type::kArray)
+                           : parameter_count_ > 1 &&
+                                 small_integer(*argument) == static_cast<int64_t>(parameter_count_);
+    if (!fits || !walk_array(*call.receiver, Source::Elements)) return false;
+    plan_.partner = zips ? argument : nullptr;
+    plan_.window = zips ? 1 : parameter_count_;
+    return true;
   }
 
   static bool needs_only_results(Sink sink) {
@@ -144,7 +201,9 @@ class LoopPlanner {
 
   bool plan_values(const ast::Node& receiver) {
     const ast::Call* generator = enumerator_call(receiver);
-    if (generator != nullptr && plan_.sink != Sink::Discard && plan_generator(*generator)) {
+    // The `each` of other enumerators does not return its receiver.
+    if (generator != nullptr && (plan_.sink != Sink::Discard || generator->name == "step") &&
+        plan_generator(*generator)) {
       return true;
     }
     return count_range(receiver) || walk_array(receiver, Source::Elements);

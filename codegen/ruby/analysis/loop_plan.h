@@ -17,6 +17,7 @@ struct LoopPlan {
     ElementsBack,  // the same, from the end
     Indices,       // of `receiver`, an Array
     Forever,       // Kernel#loop
+    Once,          // `receiver` itself, as `tap` and `then` yield it
     Synchronized,  // once, holding `receiver`, a Mutex
   };
   // What becomes of the block's results.
@@ -34,6 +35,7 @@ struct LoopPlan {
     All,
     None,
     Find,
+    Last,  // the result of the only call
   };
 
   Source source = Source::Count;
@@ -41,14 +43,20 @@ struct LoopPlan {
   const ast::Node* receiver = nullptr;
   const ast::Node* first = nullptr;  // null for 0
   const ast::Node* last = nullptr;
-  const ast::Node* step = nullptr;     // null for 1 or -1
-  const ast::Node* initial = nullptr;  // of Sum and Inject, or null
+  const ast::Node* step = nullptr;      // null for 1 or -1
+  const ast::Node* initial = nullptr;   // of Sum and Inject, or null
+  const ast::Node* partner = nullptr;   // an Array that is zipped with `receiver`, or null
+  const ast::Node* memo = nullptr;      // what each_with_object also gives the block, or null
+  const ast::Node* returned = nullptr;  // the value of a loop that discards, or null for nil
+  size_t window = 1;                    // how many neighbouring values the block gets at once
+  int64_t first_index = 0;
   bool descends = false;
   bool exclusive = false;
-  bool with_index = false;  // the block also gets a count from 0
+  bool with_index = false;  // the block also gets a count from `first_index`
 };
 
-// The loop that `call` is if its operands turn out as predicted.
+// The loop that `call`, which has a block or passes a symbol as one, is if its operands turn out as
+// predicted.
 std::optional<LoopPlan> plan_loop(const ast::Call& call, const Facts& facts);
 
 }  // namespace heddle::ruby

@@ -142,6 +142,9 @@ class TypePredictor {
     infer_children(hash);
     Type values;
     for (const ast::Pair& pair : hash.pairs) {
+      if (pair.key != nullptr && pair.key->is<ast::Symbol>() && !hash.is_keywords) {
+        facts_.key_positions.emplace(pair.key->as<ast::Symbol>().name, &pair - hash.pairs.data());
+      }
       values |= pair.key ? facts_.type_of(*pair.value) : facts_.type_of(*pair.value).element();
     }
     return Type::container(Type::kHash, values);
@@ -338,6 +341,9 @@ class TypePredictor {
         core.block_result |= call_methods(*name, {}, {});
     }
     if (call.name == "new") return infer_new(call, arguments);
+    if (call.name == "sqrt" && call.receiver && facts_.names_builtin(*call.receiver, "Integer")) {
+      return Type::kInteger;
+    }
     const bool is_defined = facts_.defined_names.contains(call.name);
     const bool may_be_own = is_defined && (receiver.has(Type::kObject) || is_self_call(call) ||
                                            (receiver.is_unknown() && !is_core_method(call.name)));

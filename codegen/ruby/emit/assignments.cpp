@@ -159,10 +159,7 @@ std::vector<Operand> FunctionEmitter::take_apart(const Operand& value, size_t co
   Join source(code_, Use::Value);
   if (context_.is_hot) {
     Shortcut whole(code_, source);
-    const ArrayView array(code_,
-                          whole.require_instance(value, offsetof(rb::entry::Core, array_class)));
-    whole.require(code_.compare(Relation::GreaterOrEqual, array.size, code_.word(count)));
-    whole.finish(Operand::tagged(code_.address_to_word(array.address_of(code_, code_.word(0)))));
+    whole.finish(require_elements(code_, whole, value, count));
   }
   const ir::Value slots = code_.scratch(count);
   const ir::Value none = code_.word(0);

@@ -56,6 +56,14 @@ bool emit_direct_calls(Code& code, const CallSite& site, const ScopeFacts& calle
 // Whatever method the selector has cached.
 bool emit_cached_call(Code& code, const CallSite& site, Join& result);
 
+// Whether `literal.test(value)` asks if the literal holds the value, and has this shortcut.
+bool is_literal_set(const ast::Node& literal, Name test, const Facts& facts);
+void emit_literal_set_test(Code& code, const ast::Node& literal, const Operand& value,
+                           Join& result);
+
+// The comparison that an operator stands for.
+std::optional<Relation> relation_named(Name name);
+
 // The elements of an Array, at one moment.
 struct ArrayView {
   ArrayView(Code& code, ir::Value array);
@@ -68,10 +76,25 @@ struct ArrayView {
   ir::Value size;
 };
 
+// The bytes of a String, at one moment.
+struct StringView {
+  StringView(Code& code, ir::Value string);
+  ir::Value is_ascii(Code& code) const;
+  ir::Value byte(Code& code, ir::Value index) const;
+  // Of a string of length 1, which is too short to borrow its bytes.
+  ir::Value only_byte(Code& code) const;
+
+  ir::Value buffer;
+  ir::Value state;
+  ir::Value length;
+};
+
 // Whether other threads can reach an object.
 enum class Sharing { None, Possible };
 
 Operand emit_proc_call(Code& code, ir::Value proc, const ArgumentList& arguments);
+// The address of the elements of an Array that has at least `count`.
+Operand require_elements(Code& code, Shortcut& path, const Operand& value, size_t count);
 // `array << value`, for an Array that is not frozen.
 void emit_push(Code& code, ir::Value array, const Operand& value, Sharing sharing);
 // The double that a Float or a fixnum stands for; with `is_exact`, only if no digit is lost. If

@@ -27,6 +27,12 @@ bool is_extreme_of_few(const ast::Call& call, const ast::Array& list, const Fact
          are_plain(list.elements) && !list.elements.empty() && list.elements.size() <= kFew;
 }
 
+bool asks_literal_set(const ast::Call& call, const Facts& facts) {
+  return call.receiver != nullptr && call.arguments.values.size() == 1 &&
+         are_plain(call.arguments.values) && !has_block(call.arguments) &&
+         is_literal_set(*call.receiver, call.name, facts);
+}
+
 // A string literal that the call will only look at, and so need not be a new String.
 bool is_only_read(const ast::Call& call, const Facts& facts) {
   return is_one_of(call.name, {"==", "!=", "start_with?", "end_with?", "key?", "split", "join"}) &&
@@ -120,8 +126,14 @@ Operand FunctionEmitter::emit_call(const ast::Call& call, Use use) {
   if (const auto answered = emit_special_call(call)) return *answered;
   if (call.arguments.block != nullptr && is_optimized_) {
     const ScopeFacts& block = facts_.of(*call.arguments.block);
-    if (block.inlined) return emit_inlined_loop(call, block, use);
+    if (block.inlined) return emit_inlined_loop(call, *block.inlined, &block, use);
   }
+  if (call.arguments.block_pass != nullptr && context_.is_hot &&
+      !evaluated_.contains(call.receiver)) {
+    if (const auto plan = plan_loop(call, facts_))
+      return emit_inlined_loop(call, *plan, nullptr, use);
+  }
+  if (context_.is_hot && asks_literal_set(call, facts_)) return emit_literal_set_call(call, use);
   const auto* list = call.receiver != nullptr ? call.receiver->try_as<ast::Array>() : nullptr;
   if (list != nullptr && context_.is_hot && is_extreme_of_few(call, *list, facts_)) {
     return emit_extreme(call, *list, use);
@@ -146,6 +158,36 @@ Operand FunctionEmitter::emit_ordinary_call(const ast::Call& call, Use use) {
   return call.safe_navigation ? unless_nil(site.receiver.value, use, finish) : finish();
 }
 
+// Making the literal has no effect, so it can wait until the shortcut has failed.
+Operand FunctionEmitter::emit_literal_set_call(const ast::Call& call, Use use) {
+  return with_evaluated(call.arguments.values, [&] {
+    Join result(code_, use);
+    emit_literal_set_test(code_, *call.receiver, evaluated_.at(call.arguments.values[0]), result);
+    result.add(emit_ordinary_call(call, use));
+    return result.finish();
+  });
+}
+
+// Unwinding is paid for by the frame, so it starts here, and is not needed at all to reach a
+// handler of this function.
+Operand FunctionEmitter::emit_raise(const ast::Call& call) {
+  context_.is_hot = false;
+  Operand result = code_.nil();
+  if (raise_never_returns(*context_.scope, facts_) && !has_block(call.arguments)) {
+    const auto [values, count] = emit_arguments(call.arguments.values).pack(code_);
+    const ir::Value exception = code_.call(ROUTINE(rb_prepare_raise), {values, count});
+    if (context_.handler != nullptr) {
+      propagate(exception);
+    } else {
+      code_.fail(ROUTINE(rb_throw), {exception});
+    }
+  } else {
+    result = emit_ordinary_call(call, Use::Value);
+  }
+  context_.is_hot = true;
+  return result;
+}
+
 std::optional<Operand> FunctionEmitter::emit_special_call(const ast::Call& call) {
   if (facts_.required_files.contains(&call)) return emit_require(call);
   if (is_plain_negation(call)) {
@@ -153,13 +195,7 @@ std::optional<Operand> FunctionEmitter::emit_special_call(const ast::Call& call)
   }
   if (call.receiver != nullptr) return emit_special_receiver_call(call);
   if (facts_.defined_names.contains(call.name)) return std::nullopt;
-  if (call.name == "raise" && context_.is_hot) {
-    context_.is_hot = false;
-    const Operand result = emit_ordinary_call(call, Use::Value);
-    context_.is_hot = true;
-    if (raise_never_returns(*context_.scope, facts_)) code_.mark_unreachable();
-    return result;
-  }
+  if (call.name == "raise" && context_.is_hot) return emit_raise(call);
   if (!call.arguments.values.empty() || has_block(call.arguments)) return std::nullopt;
   if (call.name == "block_given?") return Operand::truth(code_.is_set(method_block()));
   if (call.name == "__method__") {

@@ -126,22 +126,27 @@ ir::Value FunctionEmitter::emit_case_test(const ast::Node& test,
     }));
   }
   if (!subject) return code_.is_truthy(emit(test, Use::Condition));
-  return case_equal(test, emit_read_only(test), *subject);
+  return case_equal(test, [&] { return emit_read_only(test); }, *subject);
 }
 
-ir::Value FunctionEmitter::case_equal(const ast::Node& node, const Operand& pattern,
+ir::Value FunctionEmitter::case_equal(const ast::Node& node, const Emit& emit_pattern,
                                       const Argument& subject) {
   const bool is_unique = node.is<ast::Symbol>() || node.is<ast::Nil>() || node.is<ast::True>() ||
                          node.is<ast::False>();
   if (is_unique && facts_.core_has_own("===") && facts_.core_has_own("==")) {
-    return code_.equal(code_.word_unless_float(subject.value), pattern.word);
+    return code_.equal(code_.word_unless_float(subject.value), emit_pattern().word);
+  }
+  Join result(code_, Use::Condition);
+  if (context_.is_hot && is_literal_set(node, "===", facts_)) {
+    emit_literal_set_test(code_, node, subject.value, result);
   }
   // `case` may call a private `===`.
   const CallSite site{.name = "===",
                       .kind = CallKind::kSelf,
-                      .receiver = {pattern, facts_.type_of(node), &node},
+                      .receiver = {emit_pattern(), facts_.type_of(node), &node},
                       .arguments = {{subject}}};
-  return code_.is_truthy(send(site, Use::Condition));
+  result.add(send(site, Use::Condition));
+  return code_.is_truthy(result.finish());
 }
 
 // ---- Jumps

@@ -200,7 +200,7 @@ class FunctionEmitter {
   Operand emit_while(const ast::While& loop, Use use);
   Operand emit_case(const ast::Case& selection, Use use);
   ir::Value emit_case_test(const ast::Node& test, const std::optional<Argument>& subject);
-  ir::Value case_equal(const ast::Node& node, const Operand& pattern, const Argument& subject);
+  ir::Value case_equal(const ast::Node& node, const Emit& emit_pattern, const Argument& subject);
   void emit_break(const Operand& value);
   void emit_next(const ast::Node& value);
   void emit_retry(const ast::Node& node);
@@ -232,6 +232,8 @@ class FunctionEmitter {
   Operand emit_ordinary_call(const ast::Call& call, Use use);
   std::optional<Operand> emit_special_call(const ast::Call& call);
   std::optional<Operand> emit_special_receiver_call(const ast::Call& call);
+  Operand emit_literal_set_call(const ast::Call& call, Use use);
+  Operand emit_raise(const ast::Call& call);
   Operand emit_require(const ast::Call& call);
   Operand emit_super(const ast::Super& super, Use use);
   Operand emit_yield(const ast::Yield& yield);
@@ -275,7 +277,9 @@ class FunctionEmitter {
   ir::Value definee();
 
   // ---- inlined_loops.cpp
-  Operand emit_inlined_loop(const ast::Call& call, const ScopeFacts& block, Use use);
+  // `block` is null if the call passes a symbol.
+  Operand emit_inlined_loop(const ast::Call& call, const LoopPlan& plan, const ScopeFacts* block,
+                            Use use);
   Operand emit_extreme(const ast::Call& call, const ast::Array& list, Use use);
   // Evaluates the nodes, and runs `body` with their values at hand.
   Operand with_evaluated(ast::NodeList nodes, const Emit& body);

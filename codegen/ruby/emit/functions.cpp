@@ -109,16 +109,29 @@ std::vector<Operand> FunctionEmitter::unpack_arguments() {
   ir::Value values = code_.parameter(kValues);
   const ir::Value count = code_.parameter(kCount);
   const ir::Value expected = code_.word(slots);
-  const auto bind = [&] {
+  const auto bind_generally = [&] {
     const ir::Value bound = code_.scratch(slots);
     code_.call(ROUTINE(rb_bind),
                {image_.shape(scope), values, count, proc_ ? proc_ : code_.word(0), bound});
     return code_.address_to_word(bound);
   };
+  const auto bind_block = [&] {
+    Join bound(code_, Use::Value);
+    if (context_.is_hot && slots > 1 && scope.use != BlockUse::Lambda) {
+      Shortcut spread(code_, bound);
+      spread.require(code_.equal(count, code_.word(1)));
+      spread.require(
+          code_.equal(code_.load_byte(proc_, offsetof(rb::Proc, is_lambda)), code_.word(0)));
+      spread.finish(require_elements(code_, spread, Operand::tagged(code_.load(values)), slots));
+    }
+    bound.add(Operand::tagged(bind_generally()));
+    return bound.finish().word;
+  };
   if (!are_plain(parameters) || parameters.trailing_comma) {
-    values = bind();
+    values = bind_generally();
   } else if (scope.is_block()) {
-    values = code_.unless_rare(code_.equal(count, expected), values, bind);
+    values = code_.unless_rare(code_.equal(count, expected), values, bind_block);
+    return code_.load_all(values, slots, Access::Shared);
   } else {
     code_.when(code_.differ(code_.bit_and(count, code_.word(UINT32_MAX)), expected), Odds::Unlikely,
                [&] { code_.fail(ROUTINE(rb_raise_arity), {count, expected}); });

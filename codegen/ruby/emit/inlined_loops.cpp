@@ -15,12 +15,13 @@ using Sink = LoopPlan::Sink;
 
 class FunctionEmitter::InlinedLoop {
  public:
-  InlinedLoop(FunctionEmitter& host, const ast::Call& call, const ScopeFacts& block, Use use)
+  InlinedLoop(FunctionEmitter& host, const ast::Call& call, const LoopPlan& plan,
+              const ScopeFacts* block, Use use)
       : host_(host),
         code_(host.code_),
         call_(call),
         block_(block),
-        plan_(*block.inlined),
+        plan_(plan),
         use_(use),
         after_(host.new_exit(use)) {}
 
@@ -28,15 +29,21 @@ class FunctionEmitter::InlinedLoop {
   Operand emit(Shortcut& path) {
     if (plan_.source == LoopPlan::Source::Forever) return emit_forever();
     if (plan_.source == LoopPlan::Source::Synchronized) return emit_synchronized(path);
+    if (plan_.source == LoopPlan::Source::Once) return emit_once();
     open_source(path);
     open_sink(path);
     const ir::Value position = new_counter(start_);
-    const ir::Value index = plan_.with_index ? new_counter(code_.word(0)) : nullptr;
+    const ir::Value index = plan_.with_index ? new_counter(code_.word(plan_.first_index)) : nullptr;
+    std::vector<ir::Value> earlier(plan_.window - 1);
+    for (ir::Value& slot : earlier) slot = new_counter(code_.word(0));
     const ir::Block top = code_.new_block();
     const ir::Block done = code_.new_block();
     code_.jump(top);
     code_.move_to(top);
     std::vector<Operand> values = {next_value(position, done)};
+    if (plan_.partner != nullptr) values.push_back(partner_before(position));
+    if (plan_.memo != nullptr) values.push_back(operand(plan_.memo));
+    if (!earlier.empty()) values = slide_window(earlier, values.front(), position, top);
     if (index != nullptr) values.push_back(code_.from_integer(advance(index, code_.word(1))));
     consume(values, top);
     code_.jump(top);
@@ -68,30 +75,45 @@ class FunctionEmitter::InlinedLoop {
     const std::string name(call_.name);
     if (plan_.source == LoopPlan::Source::Forever) return "Kernel#loop";
     if (plan_.source == LoopPlan::Source::Synchronized) return "Thread::Mutex#synchronize";
+    if (plan_.source == LoopPlan::Source::Once) return "Kernel#" + name;
     if (plan_.sink == Sink::Fill) return "Array#initialize";
     if (call_.receiver == plan_.receiver) return "Array#" + name;
-    if (plan_.sink != Sink::Discard) return "Enumerable#" + name;
+    if (plan_.sink != Sink::Discard || plan_.returned != call_.receiver)
+      return "Enumerable#" + name;
     return (unwrap(*call_.receiver).is<ast::Range>() ? "Range#" : "Integer#") + name;
   }
 
+  Operand send_symbol(const Operand& value, Use use) {
+    const ir::Location call_location = code_.location();
+    const std::string iterator = iterator_label();
+    code_.enter_inlined({iterator, frame_label(host_.function_scope_).file, call_.position.line});
+    const Operand result =
+        host_.send({.name = call_.arguments.block_pass->as<ast::Symbol>().name,
+                    .receiver = {value, host_.facts_.type_of(*call_.receiver).element()}},
+                   use);
+    code_.set_location(call_location);
+    return result;
+  }
+
   Operand yield(std::vector<Operand> values, Use use) {
+    if (block_ == nullptr) return send_symbol(values.front(), use);
     const Context outside = host_.context_;
     const ir::Location call_location = code_.location();
     Exit next = host_.new_exit(use);
-    host_.context_.scope = &block_;
+    host_.context_.scope = block_;
     host_.context_.break_to = &after_;
     host_.context_.next_to = &next;
     host_.context_.retry_to = nullptr;
     const std::string iterator = iterator_label();
-    code_.enter_inlined({iterator, frame_label(block_).file, call_.position.line});
-    code_.enter_inlined(frame_label(block_));
-    const ast::Parameters& parameters = block_.scope->parameters;
+    code_.enter_inlined({iterator, frame_label(*block_).file, call_.position.line});
+    code_.enter_inlined(frame_label(*block_));
+    const ast::Parameters& parameters = block_->scope->parameters;
     if (values.size() == 1 && spreads_lone_array(parameters)) {
       values = host_.take_apart(values.front(), parameters.required.size());
     }
     values.resize(parameters.required.size(), code_.nil());
-    host_.enter_scope(block_, values, nullptr);
-    next.join.add(host_.emit(*block_.scope->body, use));
+    host_.enter_scope(*block_, values, nullptr);
+    next.join.add(host_.emit(*block_->scope->body, use));
     host_.context_ = outside;
     code_.set_location(call_location);
     return host_.arrive(next);
@@ -119,6 +141,13 @@ class FunctionEmitter::InlinedLoop {
     return host_.arrive(after_);
   }
 
+  Operand emit_once() {
+    const Operand receiver = operand(plan_.receiver);
+    const Operand result = yield({receiver}, plan_.sink == Sink::Last ? use_ : Use::Effect);
+    after_.join.add(plan_.sink == Sink::Last ? result : receiver);
+    return host_.arrive(after_);
+  }
+
   Operand emit_synchronized(Shortcut& path) {
     const ir::Value mutex =
         path.require_instance(operand(plan_.receiver), offsetof(rb::entry::Core, mutex_class));
@@ -142,6 +171,7 @@ class FunctionEmitter::InlinedLoop {
       array_ =
           path.require_instance(operand(plan_.receiver), offsetof(rb::entry::Core, array_class));
       if (plan_.source == LoopPlan::Source::ElementsBack) start_ = ArrayView(code_, array_).size;
+      if (plan_.partner != nullptr) open_zip(path);
       return;
     }
     if (plan_.first != nullptr) start_ = require_integer(path, plan_.first);
@@ -149,6 +179,41 @@ class FunctionEmitter::InlinedLoop {
     if (plan_.step == nullptr) return;
     step_ = require_integer(path, plan_.step);
     if (!plan_.descends) path.require(code_.compare(Relation::Greater, step_, code_.word(0)));
+  }
+
+  // The block must not see what it changes in an array that `zip` would have read already.
+  void open_zip(Shortcut& path) {
+    const ir::Value partner =
+        path.require_instance(operand(plan_.partner), offsetof(rb::entry::Core, array_class));
+    const ir::Value size = ArrayView(code_, array_).size;
+    const auto copy = [&](ir::Value array) {
+      return code_.call(ROUTINE(rb_array_slice), {array, code_.word(0), size});
+    };
+    partner_ = copy(partner);
+    if (call_.name != "zip") array_ = copy(array_);
+  }
+
+  Operand partner_before(ir::Value position) {
+    const ir::Value index = code_.subtract(code_.load(position), code_.word(1));
+    const ArrayView partner(code_, partner_);
+    Join value(code_, Use::Value);
+    Shortcut present(code_, value);
+    present.require(code_.compare(Relation::Below, index, partner.size));
+    present.finish(Operand::tagged(partner.load(code_, index)));
+    value.add(code_.nil());
+    return value.finish();
+  }
+
+  // The values in `earlier`, and then `newest`. It goes back to `top` until there are enough.
+  std::vector<Operand> slide_window(std::span<const ir::Value> earlier, const Operand& newest,
+                                    ir::Value position, ir::Block top) {
+    std::vector<Operand> values;
+    for (const ir::Value slot : earlier) values.push_back(Operand::tagged(code_.load(slot)));
+    values.push_back(newest);
+    for (size_t i = 0; i < earlier.size(); ++i) code_.store(values[i + 1].word, earlier[i]);
+    code_.continue_if(
+        code_.compare(Relation::Greater, code_.load(position), code_.word(earlier.size())), top);
+    return values;
   }
 
   // A counter is a fixnum plus at most another, so it cannot overflow a word.
@@ -253,7 +318,8 @@ class FunctionEmitter::InlinedLoop {
   // Floats are summed as `sum` does it: `lost_` gathers the rounding errors (Kahan and Babuska).
   void add_to_sum(const Operand& value) {
     const Argument total{host_.read(total_), total_type()};
-    const Argument term{value, host_.facts_.type_of(*block_.scope->body)};
+    const Argument term{value,
+                        host_.facts_.type_of(block_ != nullptr ? *block_->scope->body : call_)};
     Join sum(code_, Use::Value);
     if (term.type.may_be(Type::kInteger) || !term.type.has(Type::kFloat))
       emit_number_shortcuts(code_,
@@ -298,7 +364,7 @@ class FunctionEmitter::InlinedLoop {
   Operand close_sink() {
     if (collects()) return Operand::heap(collected_);
     switch (plan_.sink) {
-      case Sink::Discard: return host_.emit(*call_.receiver);
+      case Sink::Discard: return plan_.returned ? host_.emit(*plan_.returned) : code_.nil();
       case Sink::Sum: return close_sum();
       case Sink::Count: return code_.from_integer(code_.load(count_));
       case Sink::Find: return code_.nil();
@@ -313,12 +379,13 @@ class FunctionEmitter::InlinedLoop {
   FunctionEmitter& host_;
   Code& code_;
   const ast::Call& call_;
-  const ScopeFacts& block_;
+  const ScopeFacts* block_;  // null for a symbol
   const LoopPlan& plan_;
   const Use use_;
   Exit after_;
 
   ir::Value array_ = nullptr;
+  ir::Value partner_ = nullptr;
   ir::Value start_ = nullptr;
   ir::Value limit_ = nullptr;
   ir::Value step_ = nullptr;
@@ -329,21 +396,24 @@ class FunctionEmitter::InlinedLoop {
   ir::Value lost_ = nullptr;
 };
 
-Operand FunctionEmitter::emit_inlined_loop(const ast::Call& call, const ScopeFacts& block,
-                                           Use use) {
-  const LoopPlan& plan = *block.inlined;
-  std::vector<const ast::Node*> operands = {plan.receiver, plan.first, plan.last, plan.step,
-                                            plan.initial};
+Operand FunctionEmitter::emit_inlined_loop(const ast::Call& call, const LoopPlan& plan,
+                                           const ScopeFacts* block, Use use) {
+  std::vector<const ast::Node*> operands = {plan.receiver, plan.first, plan.last,   plan.step,
+                                            plan.partner,  plan.memo,  plan.initial};
   std::erase(operands, nullptr);
   return with_evaluated(operands, [&] {
+    const bool may_fail =
+        block != nullptr
+            ? block->is_hot
+            : plan.receiver != nullptr && !facts_.type_of(*plan.receiver).is_only(Type::kArray);
     const bool was_hot = std::exchange(context_.is_hot, true);
     Join result(code_, use);
-    Shortcut path(code_, result, block.is_hot ? Odds::Unknown : Odds::Likely);
+    Shortcut path(code_, result, may_fail ? Odds::Unknown : Odds::Likely);
     const size_t outer_slots = slots_.size();
-    const Operand looped = InlinedLoop(*this, call, block, use).emit(path);
+    const Operand looped = InlinedLoop(*this, call, plan, block, use).emit(path);
     clear_slots(outer_slots);
     path.finish(looped);
-    context_.is_hot = was_hot && block.is_hot;
+    context_.is_hot = was_hot && may_fail;
     if (code_.is_reachable()) result.add(emit_ordinary_call(call, use));
     context_.is_hot = was_hot;
     const Operand value = result.finish();

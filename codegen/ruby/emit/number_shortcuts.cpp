@@ -14,16 +14,6 @@ using ir::RealFunction;
 constexpr int64_t kExactLimit = int64_t{1} << 53;
 constexpr int64_t kFixnumBits = 63;
 
-std::optional<Relation> relation_named(Name name) {
-  if (name == "<") return Relation::Less;
-  if (name == "<=") return Relation::LessOrEqual;
-  if (name == ">") return Relation::Greater;
-  if (name == ">=") return Relation::GreaterOrEqual;
-  if (name == "==" || name == "===") return Relation::Equal;
-  if (name == "!=") return Relation::NotEqual;
-  return std::nullopt;
-}
-
 std::optional<Arithmetic> arithmetic_named(Name name) {
   if (name == "+") return Arithmetic::Add;
   if (name == "-") return Arithmetic::Subtract;
@@ -55,7 +45,8 @@ class FixnumPath {
   static bool handles(Name name, size_t arity) {
     if (arity == 1) {
       return relation_named(name) || arithmetic_named(name) ||
-             is_one_of(name, {"&", "|", "^", "<<", ">>", "**", "<=>", "[]"});
+             is_one_of(name,
+                       {"&", "|", "^", "<<", ">>", "**", "<=>", "[]", "div", "modulo", "divmod"});
     }
     if (arity == 2) return is_one_of(name, {"between?", "clamp"});
     return arity == 0 && (sign_test_named(name) ||
@@ -114,15 +105,17 @@ class FixnumPath {
     if (name == "+") return Operand::fixnum(checked(Arithmetic::Add, left, doubled(right)));
     if (name == "-") return Operand::fixnum(checked(Arithmetic::Subtract, left, doubled(right)));
     if (name == "*") return retag(checked(Arithmetic::Multiply, doubled(left), integer(right)));
-    if (name == "/" || name == "%") return divide(name == "/", integer(left), integer(right));
+    if (is_one_of(name, {"/", "div"})) return divide(true, integer(left), integer(right));
+    if (is_one_of(name, {"%", "modulo"})) return divide(false, integer(left), integer(right));
+    if (name == "divmod") {
+      return code_.new_array(
+          std::array{binary("/", left, right).word, binary("%", left, right).word});
+    }
     if (name == "&") return Operand::fixnum(code_.bit_and(left, right));
     if (name == "|") return Operand::fixnum(code_.bit_or(left, right));
     if (name == "^") return retag(code_.bit_xor(left, right));
     if (name == "<=>") return Operand::fixnum(three_way(code_, left, right));
-    if (name == "**") {
-      path_.require(code_.equal(right, code_.bits(rb::fixnum(2))));
-      return binary("*", left, left);
-    }
+    if (name == "**") return power(left, right);
     const ir::Value count = integer(right);
     path_.require(code_.compare(Relation::Below, count, word(kFixnumBits)));
     if (name == ">>") return retag(code_.shift_right(left, count));
@@ -130,6 +123,25 @@ class FixnumPath {
     const ir::Value shifted = code_.shift_left(doubled(left), count);
     path_.require(code_.equal(code_.shift_right(shifted, count), doubled(left)));
     return retag(shifted);
+  }
+
+  // The optimiser folds the products if the base is constant too.
+  Operand power(ir::Value base, ir::Value exponent) {
+    const ir::Value two = code_.bits(rb::fixnum(2));
+    if (Code::constant(base) == Code::constant(two)) {
+      return binary("<<", code_.bits(rb::fixnum(1)), exponent);
+    }
+    const int64_t known = Code::constant(exponent).value_or(0) >> 1;
+    if (known <= 0 || known >= kFixnumBits) {
+      path_.require(code_.equal(exponent, two));
+      return binary("*", base, base);
+    }
+    ir::Value product = base;
+    for (uint64_t bit = std::bit_floor<uint64_t>(known) >> 1; bit != 0; bit >>= 1) {
+      product = binary("*", product, product).word;
+      if ((known & bit) != 0) product = binary("*", product, base).word;
+    }
+    return Operand::fixnum(product);
   }
 
   // Ruby rounds down; the processor rounds towards zero.
@@ -162,11 +174,13 @@ class FixnumPath {
 
 class FloatPath {
  public:
-  FloatPath(Code& code, Join& result, Odds odds) : code_(code), path_(code, result, odds) {}
+  FloatPath(Code& code, Join& result, Odds odds)
+      : code_(code), result_(result), path_(code, result, odds) {}
 
   static bool handles(Name name, size_t arity) {
     if (arity == 1)
       return relation_named(name) || arithmetic_named(name) || name == "**" || name == "<=>";
+    if (arity == 2) return name == "clamp";
     return arity == 0 && (sign_test_named(name) ||
                           is_one_of(name, {"-@", "abs", "to_f", "to_i", "floor", "ceil", "round"}));
   }
@@ -176,6 +190,7 @@ class FloatPath {
       path_.choose_if(code_.is_flonum(site.receiver.value));
       return path_.finish(unary(site.name, code_.real_of(site.receiver.value)));
     }
+    if (site.arity() == 2) return emit_clamp(site);
     const Argument& right = site.argument(0);
     const bool is_exact = !arithmetic_named(site.name);
     const ir::Value a = require_real(code_, path_, site.receiver, &right.value, is_exact);
@@ -199,6 +214,20 @@ class FloatPath {
   }
 
  private:
+  // The result is one of the operands as it came, so a bound that is an Integer stays one.
+  void emit_clamp(const CallSite& site) {
+    path_.choose_if(code_.is_flonum(site.receiver.value));
+    const ir::Value x = code_.real_of(site.receiver.value);
+    const ir::Value low = require_real(code_, path_, site.argument(0), nullptr, true);
+    const ir::Value high = require_real(code_, path_, site.argument(1), nullptr, true);
+    path_.require(code_.both(code_.equal(x, x), code_.compare(Relation::LessOrEqual, low, high)));
+    code_.when(code_.compare(Relation::Less, x, low), Odds::Unknown,
+               [&] { result_.add(site.argument(0).value); });
+    code_.when(code_.compare(Relation::Greater, x, high), Odds::Unknown,
+               [&] { result_.add(site.argument(1).value); });
+    path_.finish(Operand::of_real(x));
+  }
+
   Operand unary(Name name, ir::Value x) {
     if (const auto relation = sign_test_named(name)) {
       return Operand::truth(code_.compare(*relation, x, code_.real(0)));
@@ -233,6 +262,7 @@ class FloatPath {
   }
 
   Code& code_;
+  Join& result_;
   Shortcut path_;
 };
 
@@ -253,6 +283,16 @@ bool is_unchanged(Name name, const Facts& facts) {
 }
 
 }  // namespace
+
+std::optional<Relation> relation_named(Name name) {
+  if (name == "<") return Relation::Less;
+  if (name == "<=") return Relation::LessOrEqual;
+  if (name == ">") return Relation::Greater;
+  if (name == ">=") return Relation::GreaterOrEqual;
+  if (name == "==" || name == "===") return Relation::Equal;
+  if (name == "!=") return Relation::NotEqual;
+  return std::nullopt;
+}
 
 ir::Value require_real(Code& code, Shortcut& path, const Argument& number,
                        const Operand* float_otherwise, bool is_exact) {

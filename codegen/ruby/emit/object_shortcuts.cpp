@@ -1,6 +1,7 @@
 // Inline paths for Array, Hash, String and Proc, and for what all objects have.
 // corelib/array/array.h and corelib/string/string.h say why they are safe in a race.
 #include "corelib/array/array.h"
+#include "corelib/hash/table.h"
 #include "ruby/analysis/tree.h"
 #include "ruby/emit/call_site.h"
 
@@ -14,31 +15,6 @@ constexpr size_t kArrayClass = offsetof(Core, array_class);
 constexpr size_t kHashClass = offsetof(Core, hash_class);
 constexpr size_t kStringClass = offsetof(Core, string_class);
 
-// The bytes of a String, at one moment.
-struct StringView {
-  StringView(Code& code, ir::Value string)
-      : buffer(code.load(string, offsetof(rb::String, buffer), Access::Shared)),
-        state(code.load(buffer, offsetof(rb::StringBuffer, state_bits), Access::Shared)),
-        length(code.shift_right_unsigned(state, rb::StringState::kLengthShift)) {}
-
-  ir::Value is_ascii(Code& code) const {
-    return code.has_bits(state, 3, static_cast<int64_t>(rb::Content::kAscii));
-  }
-  ir::Value byte(Code& code, ir::Value index) const {
-    const ir::Value bytes =
-        code.unless_rare(code.has_bits(state, rb::StringState::kBorrowed, 0),
-                         code.add(buffer, code.word(sizeof(rb::StringBuffer))),
-                         [&] { return code.load(buffer, sizeof(rb::StringBuffer)); });
-    return code.load_byte(code.element(bytes, index, 1), 0);
-  }
-  // Of a string that is known to be too short to borrow its bytes.
-  ir::Value only_byte(Code& code) const { return code.load_byte(buffer, sizeof(rb::StringBuffer)); }
-
-  ir::Value buffer;
-  ir::Value state;
-  ir::Value length;
-};
-
 class ObjectShortcuts {
  public:
   ObjectShortcuts(Code& code, const CallSite& site, Join& result)
@@ -46,7 +22,7 @@ class ObjectShortcuts {
 
   bool emit() {
     if (!facts_.core_has_own(site_.name)) return false;
-    if (emit_identity() || emit_class_test() || emit_range_test()) return true;
+    if (emit_identity() || emit_class_test()) return true;
     const Type type = site_.receiver.type;
     Type uncovered = type.without(Type::kObject).without(Type::kInteger).without(Type::kFloat);
     bool has_path = false;
@@ -132,22 +108,6 @@ class ObjectShortcuts {
     return true;
   }
 
-  bool emit_range_test() {
-    if (!is({"===", "include?", "cover?"}, 1) || site_.receiver.node == nullptr) return false;
-    const auto* range = unwrap(*site_.receiver.node).try_as<ast::Range>();
-    const auto first = range ? small_integer(*range->first) : std::nullopt;
-    const auto last = range ? small_integer(*range->last) : std::nullopt;
-    if (!first || !last) return false;
-    Shortcut path(code_, result_, odds_);
-    path.choose_if(code_.is_fixnum(argument(0)));
-    const ir::Value value = code_.integer_of(argument(0));
-    path.finish(Operand::truth(
-        code_.both(code_.compare(Relation::GreaterOrEqual, value, code_.word(*first)),
-                   code_.compare(range->exclusive ? Relation::Less : Relation::LessOrEqual, value,
-                                 code_.word(*last)))));
-    return true;
-  }
-
   void emit_call() {
     Shortcut path(code_, result_, odds_);
     const ir::Value proc = path.require_instance(receiver(), offsetof(Core, proc_class));
@@ -157,7 +117,8 @@ class ObjectShortcuts {
   // ---- Array
 
   bool emit_array() {
-    const bool reads = (is({"[]", "at"}, 1) && takes_index()) || is({"first", "last"}, 0);
+    if (is({"dig"}, 2)) return emit_array_dig();
+    const bool reads = (is({"[]", "at", "fetch"}, 1) && takes_index()) || is({"first", "last"}, 0);
     if (reads || is({"size", "length", "empty?"}, 0)) {
       Shortcut path(code_, result_, odds_);
       const ArrayView array(code_, path.require_instance(receiver(), kArrayClass));
@@ -188,6 +149,17 @@ class ObjectShortcuts {
     return true;
   }
 
+  bool emit_array_dig() {
+    Shortcut path(code_, result_, odds_);
+    Operand value = receiver();
+    for (const Argument& index : site_.arguments.positional) {
+      const ArrayView array(code_, path.require_instance(value, kArrayClass));
+      value = Operand::tagged(array.load(code_, require_index(path, index.value, array.size)));
+    }
+    path.finish(value);
+    return true;
+  }
+
   Operand size_or_emptiness(ir::Value size) {
     return site_.name == "empty?" ? Operand::truth(code_.equal(size, code_.word(0)))
                                   : code_.from_integer(size);
@@ -208,14 +180,24 @@ class ObjectShortcuts {
 
   bool emit_hash() {
     const bool asks = is({"key?", "has_key?", "include?"}, 1);
-    if (!asks && !is({"[]"}, 1) && !is({"[]="}, 2)) return false;
+    const bool fetches = is({"fetch"}, 1) || is({"fetch"}, 2);
+    if (!asks && !fetches && !is({"[]"}, 1) && !is({"[]="}, 2)) return false;
     if (!facts_.core_has_own("default")) return false;
+    if (!asks) emit_expected_entry();
     Shortcut path(code_, result_, odds_);
     const ir::Value hash = path.require_instance(receiver(), kHashClass);
     const ir::Value key = code_.tagged(argument(0));
     if (asks) {
       const ir::Value found = code_.call(ROUTINE(rb_hash_lookup), {hash, key});
       path.finish(Operand::truth(code_.bit_not(code_.is_undef(found))));
+    } else if (fetches) {
+      const ir::Value found = code_.call(ROUTINE(rb_hash_lookup), {hash, key});
+      if (site_.arity() == 1) {
+        path.require(code_.bit_not(code_.is_undef(found)));
+      } else {
+        code_.when(code_.is_undef(found), Odds::Unknown, [&] { result_.add(argument(1)); });
+      }
+      path.finish(Operand::tagged(found));
     } else if (site_.arity() == 1) {
       path.finish(Operand::tagged(code_.call(ROUTINE(rb_hash_get), {hash, key})));
     } else {
@@ -225,11 +207,37 @@ class ObjectShortcuts {
     return true;
   }
 
+  // A Hash that serves as a record has each key where a literal of the program has it. With no
+  // other thread, an entry that has the key is live, and may be written without the lock.
+  void emit_expected_entry() {
+    const ast::Node* written = site_.argument(0).node;
+    const auto* key = written != nullptr ? written->try_as<ast::Symbol>() : nullptr;
+    if (key == nullptr || facts_.may_start_threads) return;
+    const auto position = facts_.key_positions.find(key->name);
+    if (position == facts_.key_positions.end()) return;
+    const bool stores = site_.name == "[]=";
+    Shortcut path(code_, result_, odds_);
+    const Operand stored = stores ? code_.as_tagged(argument(1)) : code_.nil();
+    const ir::Value hash = stores ? path.require_unfrozen_instance(receiver(), kHashClass)
+                                  : path.require_instance(receiver(), kHashClass);
+    const ir::Value table = code_.load(hash, offsetof(rb::Hash, table), Access::Extent);
+    path.require(code_.is_set(table));
+    path.require(code_.compare(Relation::Below, code_.word(position->second),
+                               code_.load_half(table, offsetof(rb::HashTable, used))));
+    const size_t entry = sizeof(rb::HashTable) + position->second * sizeof(rb::HashEntry);
+    path.require(code_.equal(
+        code_.load(table, entry + offsetof(rb::HashEntry, key), Access::Extent), argument(0).word));
+    const size_t value = entry + offsetof(rb::HashEntry, value);
+    if (stores) code_.store_in_heap(stored, table, table, value, Access::Element);
+    path.finish(stores ? argument(1) : Operand::tagged(code_.load(table, value, Access::Element)));
+  }
+
   // ---- String
 
   bool emit_string() {
     if (is({"==", "!=", "==="}, 1)) return facts_.core_has_own("==") && emit_string_equality();
     if (is({"<<"}, 1)) return emit_string_append();
+    if (is({"<", "<=", ">", ">="}, 1)) return emit_character_order();
     const bool indexes = is({"[]", "getbyte"}, 1) && takes_index();
     if (!indexes && !is({"size", "length", "bytesize", "empty?", "ord"}, 0)) return false;
     Shortcut path(code_, result_, odds_);
@@ -283,6 +291,22 @@ class ObjectShortcuts {
     return true;
   }
 
+  // The comparison of a character with a literal one, as a scanner makes it.
+  bool emit_character_order() {
+    const ast::Node* written = site_.argument(0).node;
+    const auto* literal = written != nullptr ? written->try_as<ast::String>() : nullptr;
+    if (literal == nullptr || literal->bytes.size() != 1 || !facts_.core_has_own("<=>") ||
+        static_cast<uint8_t>(literal->bytes[0]) >= rb::entry::kCharacterCount) {
+      return false;
+    }
+    Shortcut path(code_, result_, odds_);
+    const StringView string(code_, path.require_instance(receiver(), kStringClass));
+    path.require(code_.equal(string.length, code_.word(1)));
+    path.finish(Operand::truth(code_.compare(*relation_named(site_.name), string.only_byte(code_),
+                                             code_.word(literal->bytes[0]))));
+    return true;
+  }
+
   bool emit_string_append() {
     if (!site_.argument(0).type.may_be(Type::kString)) return false;
     Shortcut path(code_, result_, odds_);
@@ -302,6 +326,27 @@ class ObjectShortcuts {
 
 }  // namespace
 
+StringView::StringView(Code& code, ir::Value string)
+    : buffer(code.load(string, offsetof(rb::String, buffer), Access::Shared)),
+      state(code.load(buffer, offsetof(rb::StringBuffer, state_bits), Access::Shared)),
+      length(code.shift_right_unsigned(state, rb::StringState::kLengthShift)) {}
+
+ir::Value StringView::is_ascii(Code& code) const {
+  return code.has_bits(state, 3, static_cast<int64_t>(rb::Content::kAscii));
+}
+
+ir::Value StringView::byte(Code& code, ir::Value index) const {
+  const ir::Value bytes =
+      code.unless_rare(code.has_bits(state, rb::StringState::kBorrowed, 0),
+                       code.add(buffer, code.word(sizeof(rb::StringBuffer))),
+                       [&] { return code.load(buffer, sizeof(rb::StringBuffer)); });
+  return code.load_byte(code.element(bytes, index, 1), 0);
+}
+
+ir::Value StringView::only_byte(Code& code) const {
+  return code.load_byte(buffer, sizeof(rb::StringBuffer));
+}
+
 ArrayView::ArrayView(Code& code, ir::Value array)
     : buffer(code.load(array, offsetof(rb::Array, buffer), Access::Extent)),
       extent(code.load(buffer, offsetof(rb::ArrayBuffer, extent), Access::Extent)),
@@ -318,6 +363,12 @@ ir::Value ArrayView::address_of(Code& code, ir::Value index) const {
 
 ir::Value ArrayView::load(Code& code, ir::Value index) const {
   return code.load(address_of(code, index), 0, Access::Element);
+}
+
+Operand require_elements(Code& code, Shortcut& path, const Operand& value, size_t count) {
+  const ArrayView array(code, path.require_instance(value, kArrayClass));
+  path.require(code.compare(Relation::GreaterOrEqual, array.size, code.word(count)));
+  return Operand::tagged(code.address_to_word(array.address_of(code, code.word(0))));
 }
 
 void emit_push(Code& code, ir::Value array, const Operand& value, Sharing sharing) {

@@ -76,8 +76,9 @@ void FunctionEmitter::match(const ast::Node& pattern, const Argument& subject,
       return match_hash(pattern.as<ast::HashPattern>(), subject, failure);
     default: {
       const Operand expected = emit_read_only(pattern);
-      expect(case_equal(pattern, expected, subject), failure, Mismatch::kValue, subject.value,
-             expected);
+      expect(case_equal(
+                 pattern, [&] { return expected; }, subject),
+             failure, Mismatch::kValue, subject.value, expected);
     }
   }
 }
