@@ -72,7 +72,8 @@ bool age_stack_pool();
 // Returns to the OS the pages of a batch of doomed stacks. True if more are left.
 bool trim_stack_pool();
 
-// Lock-free, and safe in a signal handler.
+// Both are lock-free, and safe in a signal handler. Stack memory that was ever written stays
+// readable until unmap_stacks.
 bool is_stack_memory(const void* address);
 bool is_guard_of(Stack stack, const void* address);
 

@@ -3,8 +3,9 @@
 #include "gc/collector.h"
 #include "heddle/gc.h"
 #include "platform/containers.h"
+#include "platform/sized_struct.h"
 #include "sched/current.h"
-#include "sched/lifecycle.h"
+#include "sched/world.h"
 
 namespace heddle::diag {
 namespace {
@@ -18,16 +19,10 @@ struct Label {
 };
 using Labels = platform::Map<const void*, Label*>;
 
-constinit platform::RankedLock<platform::LockRank::kSubsystem>
-    lock;  // Before the collector's. A pause does without it: see Access.
+// Guards the other two, and is taken before the collector's. A pause does without it.
+constinit platform::RankedLock<platform::LockRank::kSubsystem> lock;
 constinit Labels* labels = nullptr;
 constinit hd_report_hooks hooks{};
-
-// Excludes both pauses and other callers.
-class Access {
-  sched::PauseExclusion exclusion_;
-  std::lock_guard<platform::Lock> guard_{lock};
-};
 
 void remove_label(const void* object) {
   if (labels == nullptr) return;
@@ -45,7 +40,7 @@ const Label* find_label(const void* object) {
 
 void reclaim(void* erased) {
   auto* label = static_cast<Label*>(erased);
-  const Access access;
+  const sched::ExcludingGuard held(lock);
   if (find_label(label->object) == label) remove_label(label->object);
   platform::destroy(label);
 }
@@ -67,7 +62,7 @@ using namespace heddle::diag;
 hd_status hd_object_set_label(const void* object, const char* text) {
   void* heap_object = hd_gc_object_start(object);
   if (heap_object != nullptr) sched::green_thread(__func__);
-  const Access access;
+  const sched::ExcludingGuard held(lock);
   remove_label(object);
   if (text == nullptr) return HD_OK;
   if (labels == nullptr) labels = platform::create<Labels>();
@@ -82,6 +77,6 @@ hd_status hd_object_set_label(const void* object, const char* text) {
 }
 
 void hd_set_report_hooks(const hd_report_hooks* given) {
-  const Access access;
-  hooks = sched::complete_options(given);
+  const sched::ExcludingGuard held(lock);
+  hooks = platform::read_sized(given);
 }

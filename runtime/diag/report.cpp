@@ -13,6 +13,7 @@
 #include "platform/saved_errno.h"
 #include "sched/current.h"
 #include "sched/deadlock.h"
+#include "sched/foreign.h"
 #include "sched/thread_table.h"
 #include "sched/wait.h"
 #include "sched/world.h"
@@ -41,12 +42,11 @@ void write_to_stderr(std::string_view text) {
 
 // Symbols, hooks and stderr may all block.
 void outside_runtime(FunctionRef<void()> body) {
-  const hd_entry entry = [](void* erased) -> void* {
+  const auto keeping_errno = [&] {
     const platform::SavedErrno saved;
-    (*static_cast<FunctionRef<void()>*>(erased))();
-    return nullptr;
+    body();
   };
-  hd_foreign_call(entry, &body, 0);
+  sched::call_foreign(keeping_errno, 0);
 }
 
 hd_report* capture_every_thread(hd_report_kind kind) {

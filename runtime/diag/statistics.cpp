@@ -11,6 +11,7 @@
 #include <cstring>
 #include <memory>
 
+#include "platform/sized_struct.h"
 #include "sched/worker.h"
 
 namespace heddle::diag::statistics {
@@ -164,11 +165,7 @@ void reset() { std::construct_at(&tally); }
 
 using namespace heddle::diag::statistics;
 
-void hd_get_stats(hd_stats* stats) {
-  hd_stats current = gather();
-  current.size = stats->size;
-  std::memcpy(stats, &current, std::min(stats->size, sizeof current));
-}
+void hd_get_stats(hd_stats* stats) { heddle::platform::write_sized(*stats, gather()); }
 
 uint64_t hd_histogram_quantile(const hd_histogram* histogram, double fraction) {
   double wanted = std::ceil(std::max(fraction, 0.0) * static_cast<double>(histogram->count));

@@ -2,10 +2,10 @@
 
 #include "gc/collector.h"
 #include "heddle/gc.h"
+#include "platform/sized_struct.h"
 #include "sched/carrier.h"
 #include "sched/dispatch.h"
 #include "sched/headroom.h"
-#include "sched/lifecycle.h"
 
 namespace heddle::fiber {
 namespace {
@@ -142,7 +142,7 @@ using namespace heddle::fiber;
 
 hd_fiber* hd_fiber_create(const hd_fiber_options* given, hd_entry entry) {
   Thread& self = sched::green_thread(__func__);
-  const hd_fiber_options options = sched::complete_options(given);
+  const hd_fiber_options options = platform::read_sized(given);
   const size_t stack_size =
       options.stack_size != 0 ? options.stack_size : sched::settings.stack_size;
   if (stack_size > context::kLargestStack || current(self) == nullptr) return nullptr;

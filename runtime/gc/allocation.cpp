@@ -83,7 +83,7 @@ void* allocate_under_pressure(const hd_type& type, size_t size) {
 
 // Whatever is due after its one collection, it goes on to allocate, so every thread advances.
 [[gnu::noinline]] void* allocate_slowly(hd_type& type, size_t size) {
-  sched::current_mutator("hd_alloc");  // Refuses a host thread.
+  sched::green_thread("hd_alloc");
   if (__atomic_load_n(&type.first_cursor, __ATOMIC_RELAXED) == 0) assign_row(type);
   sched::poll_in_runtime();
   if (pacer::stress_collection_due()) {
@@ -116,7 +116,7 @@ void* hd_alloc(hd_type* type, size_t size) {
 }
 
 uint64_t hd_gc_set_stress(uint64_t allocations) {
-  sched::current_mutator("hd_gc_set_stress");  // Refuses a host thread.
+  sched::green_thread(__func__);
   uint64_t previous = 0;
   sched::pause([&] {
     previous = pacer::set_stress(allocations);

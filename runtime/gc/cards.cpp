@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "context/stack.h"
 #include "gc/address_map.h"
 #include "gc/marker.h"
-#include "sched/world.h"
 
 namespace heddle::gc {
 namespace {
@@ -55,7 +55,7 @@ void CardLog::remember(hd_mutator& filter, uintptr_t slot) {
   LargeObject* object =
       region == address_map::kHasLargeObjects ? address_map::large_object_at(card) : nullptr;
   if (object == nullptr) {
-    if (sched::is_stack_memory(reinterpret_cast<void*>(slot))) log_stack_card(card);
+    if (context::is_stack_memory(reinterpret_cast<void*>(slot))) log_stack_card(card);
     return;
   }
   if (object->state == kYoung || object->type->layout == HD_LAYOUT_NO_POINTERS) return;

@@ -5,6 +5,7 @@
 #include "gc/collection.h"
 #include "gc/sweeper.h"
 #include "heddle/stats.h"
+#include "sched/current.h"
 #include "sched/world.h"
 
 namespace heddle::gc {
@@ -13,7 +14,7 @@ namespace {
 // Once the sweep is finished, the survivors are exactly the old objects. Other threads may run
 // between the two pauses, but what they allocate is young.
 void for_each_survivor(const char* caller, FunctionRef<void(char*, const Span&)> visit) {
-  sched::current_mutator(caller);  // Refuses a host thread.
+  sched::green_thread(caller);
   collection::collect(collection::Cause::kMajorRequest);
   sweeper::finish();  // While the other workers still run.
   sched::pause([&] {

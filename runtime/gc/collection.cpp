@@ -11,6 +11,7 @@
 #include "gc/verifier.h"
 #include "gc/worker_heap.h"
 #include "platform/clock.h"
+#include "sched/current.h"
 #include "sched/observer.h"
 #include "sched/settings.h"
 #include "sched/spark_pool.h"
@@ -51,8 +52,7 @@ void mark_from_roots(Scope scope) {
   finalizers::trace(mark_team::leader(), scope);
   mark_team::mark(threads.size() + cards.size(), [&](Marker& marker, size_t index) {
     if (index >= threads.size()) return trace_card(marker, cards[index - threads.size()]);
-    sched::visit_roots(*threads[index],
-                       [&](const void* start, size_t size) { marker.trace_stack(start, size); });
+    marker.trace_thread(*threads[index]);
   });
   threads.clear();
   cards.clear();
@@ -201,6 +201,6 @@ void stop() { collector.reset(); }
 
 void hd_gc_collect(hd_collection kind) {
   using namespace heddle::gc::collection;
-  heddle::sched::current_mutator("hd_gc_collect");  // Refuses a host thread.
+  heddle::sched::green_thread(__func__);
   collect(kind == HD_COLLECT_MINOR ? Cause::kMinorRequest : Cause::kMajorRequest);
 }

@@ -48,8 +48,6 @@ void before_fork() {
   sweeper::join_threads();
 }
 
-void after_fork_in_parent() {}
-
 void after_fork_in_child() { finalizers::after_fork_in_child(); }
 
 }  // namespace heddle::gc

@@ -14,7 +14,6 @@ void stop();
 // Called inside one pause, around fork(). The child has none of the collector's OS threads, and no
 // green thread but the caller.
 void before_fork();
-void after_fork_in_parent();
 void after_fork_in_child();
 
 // Calls `release(data)` soon after a collection finds `object` dead, on the green thread that

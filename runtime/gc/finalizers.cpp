@@ -177,13 +177,13 @@ bool heddle::gc::on_reclaim(void* object, void (*release)(void* data), void* dat
 }
 
 hd_status hd_finalizer_add(void* object, hd_finalizer finalizer, void* data) {
-  heddle::sched::current_mutator("hd_finalizer_add");  // Refuses a host thread.
+  heddle::sched::green_thread(__func__);
   return finalizer != nullptr && watch(registry->finalizers, object, finalizer, data) ? HD_OK
                                                                                       : HD_INVALID;
 }
 
 hd_status hd_finalizers_wait(hd_time deadline) {
-  heddle::sched::current_mutator("hd_finalizers_wait");  // Refuses a host thread.
+  const heddle::sched::Thread& self = heddle::sched::green_thread(__func__);
   uint64_t awaited = 0;
   {
     const std::lock_guard guard(registry->lock);
@@ -192,7 +192,7 @@ hd_status hd_finalizers_wait(hd_time deadline) {
     if (registry->total_finished >= awaited) return HD_OK;
     if (const hd_status status = ensure_runner(); status != HD_OK) return status;
   }
-  if (heddle::sched::green_thread(__func__).held_locks != nullptr) return HD_DEADLOCK;
+  if (self.held_locks != nullptr) return HD_DEADLOCK;
   hd_status status = hd_mutex_lock(&registry->progress_mutex, deadline);
   if (status != HD_OK) return status;
   while (status == HD_OK && !has_finished(awaited)) {

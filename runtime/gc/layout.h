@@ -31,7 +31,8 @@ constexpr State kYoung = 1 << 0;  // Allocated since the last collection.
 constexpr State kOldEven = 1 << 1;
 constexpr State kOldOdd = 1 << 2;
 constexpr State kOld = kOldEven | kOldOdd;
-// Added, within one pause, to the state of an unmarked object that an ephemeron waits for.
+// Added, within one pause, to the state of an unmarked object that an ephemeron or a thread
+// waits for.
 constexpr State kAwaited = 1 << 3;
 
 // For bytes that several threads may write at once, all with the same value.

@@ -1,8 +1,8 @@
 #include "gc/marker.h"
 
+#include "context/stack.h"
 #include "gc/address_map.h"
 #include "gc/size_classes.h"
-#include "sched/world.h"
 
 namespace heddle::gc {
 namespace {
@@ -105,7 +105,7 @@ class Marker::Loop {
 [[gnu::noinline]] void Marker::mark_any(uintptr_t address) {
   const Slot slot = address_map::find(address);
   if (auto* pointer = reinterpret_cast<char*>(address);
-      rules_.stacks_are_awaited && !slot && sched::is_stack_memory(pointer)) {
+      rules_.stacks_are_awaited && !slot && context::is_stack_memory(pointer)) {
     return awaited_objects_.push_back(pointer);
   }
   const State unmarked = rules_.follow | rules_.defer;
@@ -147,6 +147,10 @@ void Marker::trace_stack(const void* start, size_t size) {
     loop.mark(word);
     if (may_be_end_pointer(word)) loop.mark(word - 1);
   });
+}
+
+void Marker::trace_thread(const sched::Thread& thread) {
+  sched::visit_roots(thread, [this](const void* start, size_t size) { trace_stack(start, size); });
 }
 
 [[gnu::flatten]] void Marker::scan(const Span& span, char* object, size_t from, size_t to) {

@@ -8,6 +8,7 @@
 #include "gc/mark_stack.h"
 #include "gc/tracer.h"
 #include "platform/futex.h"
+#include "sched/world.h"
 
 namespace heddle::gc {
 
@@ -43,6 +44,7 @@ class alignas(64) Marker final : public hd_tracer {
   // Every word counts as a pointer. On a stack, so does one just past the end of an object.
   void trace_words(const void* start, size_t size);
   void trace_stack(const void* start, size_t size);
+  void trace_thread(const sched::Thread& thread);
 
   // Marks from the pointers between two byte offsets of an object.
   void scan(const Span& span, char* object, size_t from, size_t to);

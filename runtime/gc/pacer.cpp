@@ -1,11 +1,11 @@
 #include "gc/pacer.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "gc/block_pool.h"
 #include "gc/global.h"
 #include "gc/large_objects.h"
+#include "platform/sized_struct.h"
 #include "sched/current.h"
 #include "sched/settings.h"
 
@@ -240,7 +240,6 @@ void hd_gc_get_stats(hd_gc_stats* stats) {
   using namespace heddle::gc;
   using pacer::pace;
   const hd_gc_stats current = {
-      .size = stats->size,
       .minor_collections = pace->minor_collections,
       .major_collections = pace->major_collections,
       .allocated_bytes = pace->allocated_bytes + pacer::at_least_zero(pace->young_bytes),
@@ -250,7 +249,7 @@ void hd_gc_get_stats(hd_gc_stats* stats) {
       .total_pause_ns = pace->total_pause_ns,
       .longest_pause_ns = pace->longest_pause_ns,
   };
-  std::memcpy(stats, &current, std::min(stats->size, sizeof current));
+  heddle::platform::write_sized(*stats, current);
 }
 
 bool hd_gc_set_automatic(bool automatic) { return heddle::gc::pacer::set_automatic(automatic); }

@@ -54,8 +54,10 @@ uint64_t set_stress(uint64_t interval);
 // Counts one allocation under stress; true if it is the one that has to collect.
 bool stress_collection_due();
 
-// The rest is called during a pause.
+// It changes only during a pause.
 bool major_in_progress();
+
+// The rest is called during a pause.
 Plan plan_collection();
 Plan plan_stress_collection();
 void record(const Outcome& outcome);

@@ -26,7 +26,7 @@ struct HandleSlab {
 };
 
 struct Registry {
-  platform::Lock lock;  // A pause does without it: see Access.
+  platform::Lock lock;  // A pause does without it.
   Root* roots;
   HandleSlab* slabs;
   hd_handle* free_handles;
@@ -35,14 +35,8 @@ struct Registry {
 
 constinit Global<Registry> declared;
 
-// Excludes both pauses and other callers.
-class Access {
-  sched::PauseExclusion exclusion_;
-  std::lock_guard<platform::Lock> guard_{declared->lock};
-};
-
 hd_status add(hd_root_callback callback, void* data, size_t size) {
-  const Access access;
+  const sched::ExcludingGuard held(declared->lock);
   auto* root = platform::create<Root>(Root{callback, data, size, declared->roots});
   if (root == nullptr) return HD_NO_MEMORY;
   declared->roots = root;
@@ -50,7 +44,7 @@ hd_status add(hd_root_callback callback, void* data, size_t size) {
 }
 
 hd_status remove(hd_root_callback callback, const void* data) {
-  const Access access;
+  const sched::ExcludingGuard held(declared->lock);
   for (Root** link = &declared->roots; *link != nullptr; link = &(*link)->next) {
     if ((*link)->callback == callback && (*link)->data == data) {
       platform::destroy(std::exchange(*link, (*link)->next));
@@ -123,7 +117,7 @@ hd_status hd_root_remove_callback(hd_root_callback callback, void* data) {
 }
 
 hd_handle* hd_handle_create(void* object) {
-  const Access access;
+  const heddle::sched::ExcludingGuard held(declared->lock);
   if (declared->free_handles == nullptr && !add_slab()) return nullptr;
   hd_handle* handle = std::exchange(declared->free_handles, declared->free_handles->next_free);
   handle->object = object;
@@ -137,6 +131,6 @@ void* hd_handle_get(const hd_handle* handle) { return handle->object; }
 
 void hd_handle_free(hd_handle* handle) {
   if (handle == nullptr) return;
-  const Access access;
+  const heddle::sched::ExcludingGuard held(declared->lock);
   release(*handle);
 }

@@ -15,11 +15,6 @@ namespace {
 
 using sched::Thread;
 
-void trace_thread(Marker& marker, const Thread& thread) {
-  sched::visit_roots(thread,
-                     [&](const void* start, size_t size) { marker.trace_stack(start, size); });
-}
-
 const char* top_of_stack(const Thread* thread) { return thread->stack.high - 1; }
 
 }  // namespace
@@ -76,7 +71,7 @@ void StrandedThreads::give_back_waiters_of(const void* awaited) {
     pending.pop_back();
     for (auto waiter = first; waiter != last; ++waiter) {
       if (still_withheld_.erase(waiter->second) == 0) continue;
-      trace_thread(mark_team::leader(), *waiter->second);
+      mark_team::leader().trace_thread(*waiter->second);
       pending.push_back(waiter->second);
     }
     waiters_.erase(first, last);
@@ -98,7 +93,7 @@ sched::Threads StrandedThreads::find() {
 
   std::erase_if(withheld_, [&](const Thread* each) { return !still_withheld_.contains(each); });
   mark_team::mark(withheld_.size(),
-                  [&](Marker& marker, size_t index) { trace_thread(marker, *withheld_[index]); });
+                  [&](Marker& marker, size_t index) { marker.trace_thread(*withheld_[index]); });
   while (mark_team::take_awaited_object() != nullptr) {
   }
   return std::move(withheld_);

@@ -1,14 +1,14 @@
 // The search for a seed under which a program fails.
 #include "heddle/seed.h"
+#include "platform/sized_struct.h"
 #include "sched/failure.h"
-#include "sched/lifecycle.h"
 #include "sched/settings.h"
 
 using namespace heddle;
 
 hd_status hd_explore(const hd_options* given, uint64_t runs, hd_entry entry, void* argument,
                      hd_finding* finding) {
-  hd_options options = sched::complete_options(given);
+  hd_options options = platform::read_sized(given);
   options.size = given != nullptr && given->size == 0 ? 0 : sizeof options;  // hd_run refuses 0.
   options.flags |= HD_SEEDED;
   const bool replays = sched::variable_in_force(options, "HEDDLE_SEED") != nullptr;

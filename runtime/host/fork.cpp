@@ -85,8 +85,6 @@ hd_status hd_fork(int* pid) {
       if (*pid == 0) {
         become_only_thread(self);
         gc::after_fork_in_child();
-      } else {
-        gc::after_fork_in_parent();
       }
       pthread_sigmask(SIG_SETMASK, &signal_mask, nullptr);
     });

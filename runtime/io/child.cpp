@@ -11,10 +11,11 @@
 
 #include "heddle/io.h"
 #include "heddle/safepoint.h"
+#include "platform/allocator.h"
 #include "platform/clock.h"
-#include "platform/poller.h"
+#include "platform/outside.h"
+#include "platform/sized_struct.h"
 #include "sched/foreign.h"
-#include "sched/lifecycle.h"
 
 namespace heddle::io {
 namespace {
@@ -100,7 +101,7 @@ using namespace heddle;
 
 hd_status hd_child_spawn(const hd_child_options* options, int* pid) {
   int error = 0;
-  sched::call_foreign([&] { error = io::Launch().run(sched::complete_options(options), *pid); }, 0);
+  sched::call_foreign([&] { error = io::Launch().run(platform::read_sized(options), *pid); }, 0);
   if (error == 0) return HD_OK;
   HD_ERRNO = error;
   return HD_SYSTEM_ERROR;
@@ -123,7 +124,8 @@ hd_status hd_child_wait(int pid, int flags, hd_time deadline, int* ended, int* s
     if (deadline != HD_FOREVER) {
       if (!is_plain) return HD_INVALID;
       if (hd_now() >= deadline) return HD_TIMED_OUT;
-      hd_sleep_until(std::min(deadline, hd_now() + nap));
+      const hd_status outcome = hd_sleep_until(std::min(deadline, hd_now() + nap));
+      if (outcome == HD_RELEASED) return outcome;
       nap = std::min(2 * nap, io::kLongestNap);
       continue;
     }

@@ -125,6 +125,4 @@ Poller* create_epoll_poller() {
   return poller;
 }
 
-int open_process_descriptor(int pid) { return static_cast<int>(syscall(SYS_pidfd_open, pid, 0)); }
-
 }  // namespace heddle::platform

@@ -1,6 +1,5 @@
 #include "platform/os_priority.h"
 
-#include <fcntl.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -9,6 +8,7 @@
 #include <cstring>
 
 #include "platform/saved_errno.h"
+#include "platform/small_file.h"
 
 namespace heddle::platform {
 namespace {
@@ -44,13 +44,10 @@ int OsPriority::set(int priority) {
 int os_thread_id() { return gettid(); }
 
 bool os_thread_sleeps(int id) {
-  char text[64];  // The path, then "ID (NAME) STATE ...", in which NAME has at most 15 bytes.
-  std::snprintf(text, sizeof text, "/proc/self/task/%d/stat", id);
-  const int file = open(text, O_RDONLY | O_CLOEXEC);
-  if (file < 0) return true;
-  const ssize_t length = read(file, text, sizeof text - 1);
-  close(file);
-  text[length > 0 ? length : 0] = '\0';
+  char path[40];
+  std::snprintf(path, sizeof path, "/proc/self/task/%d/stat", id);
+  char text[64];  // "ID (NAME) STATE ...", in which NAME has at most 15 bytes.
+  read_small_file(path, text);
   const char* name_end = std::strrchr(text, ')');
   return name_end == nullptr || std::strncmp(name_end, ") S", 3) == 0;
 }

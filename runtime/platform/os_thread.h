@@ -1,10 +1,9 @@
-// OS threads, and how many of them the machine lets run at once.
+// The runtime's own OS threads.
 #pragma once
 
 #include <pthread.h>
 
 #include <csignal>
-#include <string_view>
 
 namespace heddle::platform {
 
@@ -28,12 +27,5 @@ class OsThread {
 
 // Makes this OS thread's timed sleeps end on time, not up to 50 us late.
 void use_precise_timers();
-
-// The smaller of the CPU affinity and the cgroup quota, at least 1.
-unsigned usable_cpus();
-
-// The tightest CPU quota, in whole CPUs rounded up, on the cgroups listed in `membership` (the text
-// of /proc/self/cgroup) and their ancestors under the mount point `root`. 0 if there is none.
-unsigned cgroup_cpu_limit(std::string_view root, std::string_view membership);
 
 }  // namespace heddle::platform

@@ -3,6 +3,7 @@
 #include <linux/magic.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -35,6 +36,8 @@ Children children() {
   if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) != 0) return Children::kNone;
   return ended.si_pid == 0 ? Children::kRunning : Children::kSomeEnded;
 }
+
+int open_process_descriptor(int pid) { return static_cast<int>(syscall(SYS_pidfd_open, pid, 0)); }
 
 bool is_private_channel(int number) {
   const SavedErrno saved;

@@ -12,6 +12,9 @@ enum class Children : uint8_t {
 };
 Children children();
 
+// A descriptor that becomes readable when the process ends, or -1 with errno set.
+int open_process_descriptor(int pid);
+
 // Whether the descriptor is a pipe without a name, or a local socket whose peer this process made.
 // Only a child can then hold its other end, or the parent that this process was forked from.
 bool is_private_channel(int number);

@@ -49,7 +49,4 @@ class Poller {
 Poller* create_epoll_poller();
 Poller* create_poll_poller();
 
-// A descriptor that becomes readable when the process ends, or -1 with errno set.
-int open_process_descriptor(int pid);
-
 }  // namespace heddle::platform

@@ -13,14 +13,22 @@ namespace heddle::sched {
 
 void acquire_wake_token();
 void release_wake_token();
+int64_t wake_token_count();
 // Whether any is held through hd_wake_token_acquire.
 bool host_holds_wake_token();
+
+// For a caller that may have no token, while it makes threads ready or drops another's token.
+class WakeToken {
+ public:
+  WakeToken() { acquire_wake_token(); }
+  WakeToken(const WakeToken&) = delete;
+  ~WakeToken() { release_wake_token(); }
+};
 
 // Every deadlock passes through here once it is reported, the partial ones of stuck.h too.
 void note_deadlock();
 // The thread's next HD_DEADLOCK has another cause.
 void forget_total_deadlock_of(const Thread& thread);
-int64_t wake_token_count();
 
 // The main thread is the oldest of those that have registered and not yet left.
 struct MainCandidate {

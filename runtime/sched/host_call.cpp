@@ -1,6 +1,7 @@
 #include "sched/host_call.h"
 
 #include "platform/saved_errno.h"
+#include "platform/sized_struct.h"
 #include "sched/carrier.h"
 #include "sched/dispatch.h"
 #include "sched/foreign.h"
@@ -111,6 +112,5 @@ hd_status serve_with_main_thread(hd_entry entry, void* argument) {
 
 hd_status hd_enter(const hd_thread_options* options, hd_entry entry, void* argument,
                    void** result) {
-  return heddle::sched::enter(heddle::sched::complete_options(options), entry, argument, result,
-                              true);
+  return heddle::sched::enter(heddle::platform::read_sized(options), entry, argument, result, true);
 }

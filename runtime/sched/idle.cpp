@@ -55,8 +55,6 @@ bool try_wake(Worker& worker, Rest how, bool to_search) {
   return true;
 }
 
-std::span<Worker> active_workers() { return {workers.all, workers.active.load()}; }
-
 // The cheapest first. Waking the one in the poller leaves nobody to notice events.
 constexpr Rest kWakeOrder[] = {Rest::kSleeping, Rest::kVacant, Rest::kPolling};
 

@@ -5,16 +5,6 @@
 
 namespace heddle::sched {
 
-// A public option struct of any size, with zeros for the fields that the caller's version lacks.
-template <typename Options>
-Options complete_options(const Options* given) {
-  if (given == nullptr) return {};
-  if (given->size >= sizeof(Options)) return *given;
-  Options options{};
-  __builtin_memcpy(&options, given, given->size);
-  return options;
-}
-
 // Resets a free record, and makes its handle valid.
 void bring_to_life(Thread& thread, uint16_t flags, hd_interrupts mask);
 

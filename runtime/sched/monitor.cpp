@@ -121,7 +121,7 @@ class Monitor {
   // Returns when to look next.
   hd_time look(hd_time now) {
     const PauseExclusion exclusion;
-    const hd_time slice = static_cast<hd_time>(settings.slice_us) * kMicrosecond;
+    const hd_time slice = slice_length();
     next_look_ = HD_FOREVER;
     saw_foreign_call_ = false;
     const bool active = note_activity();
@@ -228,12 +228,11 @@ class Monitor {
     if (watches_workers_) look_by(now + kEventLook);
   }
 
-  void deliver(FunctionRef<void(ThreadList&)> wake) {
+  static void deliver(FunctionRef<void(ThreadList&)> wake_some) {
     ThreadList woken;
-    acquire_wake_token();
-    wake(woken);
+    const WakeToken token;
+    wake_some(woken);
     inject(woken);
-    release_wake_token();
   }
 
   // Threads woken from outside do not wait for a slice to end: they displace threads that have been

@@ -49,6 +49,4 @@ void visit_roots(const Thread& thread, FunctionRef<void(const void* start, size_
   }
 }
 
-bool is_stack_memory(const void* address) { return context::is_stack_memory(address); }
-
 }  // namespace heddle::sched

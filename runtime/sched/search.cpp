@@ -25,8 +25,6 @@ constexpr hd_time kFirstHoldBack = 50 * platform::kMicrosecond;
 constexpr hd_time kLongestHoldBack = 800 * platform::kMicrosecond;
 constexpr unsigned kMostHoldBacksInARow = 16;
 
-hd_time slice() { return static_cast<hd_time>(settings.slice_us) * platform::kMicrosecond; }
-
 void spin_for(hd_time duration) {
   for (const hd_time end = platform::now() + duration; platform::now() < end;)
     platform::cpu_relax();
@@ -58,7 +56,7 @@ Thread* take_spent(Worker& worker) {
   Thread* thread = workers.spent.pop();
   if (thread == nullptr) return nullptr;
   worker.slice_from_spent = true;
-  worker.spent_turn_due = platform::now() + 2 * slice();
+  worker.spent_turn_due = platform::now() + 2 * slice_length();
   if (!workers.spent.empty()) wake_any_worker();
   return thread;
 }
@@ -75,7 +73,7 @@ void end_slice(Worker& worker, bool thread_was_preempted) {
     }
   }
   if (worker.slice_from_spent || workers.spent.size() <= 1) {
-    worker.spent_turn_due = platform::now() + slice();
+    worker.spent_turn_due = platform::now() + slice_length();
   }
   if (thread_was_preempted || (!workers.spent.empty() && worker.has_local_work()))
     wake_any_worker();

@@ -1,9 +1,10 @@
-// Choosing a worker's next thread when the quick way will not do. This is the scheduling policy:
+// Choosing a worker's next thread when the quick way will not do. This is the default policy:
 //
 //   1. A thread that came from outside (woken by the monitor or a host thread).
 //   2. A preempted thread, if those have not had a turn for a slice.
 //   3. The worker's own threads: the `next` slot, then the queue in order.
 //   4. Threads with I/O events, then preempted threads, then another worker's threads.
+//   5. A spark, for which it starts a thread.
 #pragma once
 
 #include "sched/worker.h"

@@ -40,9 +40,7 @@ struct Pace {
 };
 constinit Pace pace;
 
-void start_slice() {
-  pace.end_of_slice = platform::now() + static_cast<hd_time>(settings.slice_us) * kMicrosecond;
-}
+void start_slice() { pace.end_of_slice = platform::now() + slice_length(); }
 
 void look_outside(ThreadList& woken) {
   pace.next_look = platform::now() + kBusyLook;

@@ -11,9 +11,9 @@
 
 #include "context/stack.h"
 #include "heddle/deadlock.h"
-#include "platform/os_thread.h"
+#include "platform/cpu_count.h"
 #include "platform/signals.h"
-#include "sched/lifecycle.h"
+#include "platform/sized_struct.h"
 #include "sched/priority/priority.h"
 
 namespace heddle::sched {
@@ -148,7 +148,7 @@ const char* variable_in_force(const hd_options& options, const char* variable) {
 const char* load_settings(const hd_options* given) {
   if (given != nullptr && given->size == 0) return "hd_options: size must be sizeof(hd_options)";
   usable_cpus = platform::usable_cpus();
-  hd_options options = complete_options(given);
+  hd_options options = platform::read_sized(given);
   slices_are_asked_for =
       options.slice_us != 0 || variable_in_force(options, "HEDDLE_SLICE_US") != nullptr;
   for (const Setting& setting : kSettings) {

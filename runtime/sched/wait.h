@@ -2,8 +2,7 @@
 //
 //   1. Publish: under the object's lock, the thread joins the object's wait list.
 //   2. Arm: still under that lock, it marks itself as waiting, and as `parking`.
-//   3. Park: it switches away. Whoever runs next clears `parking`, now that its registers are
-//   saved.
+//   3. Park: it switches away. Once its registers are saved, whoever runs next clears `parking`.
 //
 // A waker, a timer, an interrupt and the deadlock check each try to end the wait with one
 // compare-and-swap, which also stores the wait's status. So exactly one of them wins, and the

@@ -34,7 +34,7 @@ struct alignas(128) Worker {
     kPause = 1 << 0,       // Stop for a pause.
     kPreempt = 1 << 1,     // The slice is over.
     kLookAround = 1 << 2,  // At the next switch, see to timers and the shared queues.
-    kMakeRoom = 1 << 3,    // kPreempt, if a thread from outside is still waiting.
+    kMakeRoom = 1 << 3,    // kPreempt, if a thread from outside or a more urgent one waits.
     // Never served, and only under a policy: the poll word stays poisoned, so that every poll comes
     // to Policy::count_poll.
     kCountPolls = 1 << 8,
@@ -91,8 +91,8 @@ struct alignas(128) Worker {
   Ticker foreign_calls;
   std::atomic<Rest> rest{Rest::kVacant};
   platform::Event wakeup;
-  platform::RankedSpinLock<platform::LockRank::kLeaf>
-      poll_word_lock;  // Keeps `tls` from going away under poison().
+  // Keeps `tls` from going away under poison().
+  platform::RankedSpinLock<platform::LockRank::kLeaf> poll_word_lock;
   Timers timers;
 
   RecordCache records;
@@ -131,6 +131,7 @@ extern constinit Workers workers;
 
 inline bool Worker::retired() const { return index >= workers.active.load(); }
 inline std::span<Worker> all_workers() { return {workers.all, workers.created.load()}; }
+inline std::span<Worker> active_workers() { return {workers.all, workers.active.load()}; }
 
 // Creates the workers that are missing, vacant. False if memory ran out.
 bool resize_workers(uint32_t count);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <mutex>
 
 #include "heddle/abi.h"
 #include "platform/allocator.h"
@@ -58,8 +59,8 @@ class BorrowedWorkers {
 };
 
 // Keeps a pause from starting while a host thread touches roots, or holds a lock that a fork
-// must not copy. It nests, and does
-// nothing on a green thread, which excludes pauses by not reaching a safepoint.
+// must not copy. It nests, and does nothing on a green thread, which excludes pauses by not
+// reaching a safepoint.
 class PauseExclusion {
  public:
   PauseExclusion() {
@@ -80,6 +81,17 @@ class PauseExclusion {
   hd_thread_head* green_thread_;
 };
 
+// Holds a lock that a pause does without, since no pause can start meanwhile.
+template <typename Lock>
+class ExcludingGuard {
+ public:
+  explicit ExcludingGuard(Lock& lock) : guard_(lock) {}
+
+ private:
+  PauseExclusion exclusion_;
+  std::lock_guard<Lock> guard_;
+};
+
 enum class ThreadSet {
   kAll,
   kChanged,  // Those whose roots may have changed since the last call of take_threads.
@@ -91,9 +103,5 @@ void take_threads(ThreadSet which, platform::Vector<Thread*>& threads);
 // Reports the word-aligned ranges of one thread to scan conservatively. A range may be a temporary
 // that is gone when `scan` returns. During a pause, from any number of markers at once.
 void visit_roots(const Thread& thread, FunctionRef<void(const void* start, size_t size)> scan);
-
-// Whether the address lies among green stacks. A card there that was ever written stays readable
-// until shutdown. Lock-free.
-bool is_stack_memory(const void* address);
 
 }  // namespace heddle::sched

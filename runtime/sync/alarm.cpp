@@ -10,6 +10,7 @@
 #include "heddle/alarm.h"
 
 #include "heddle/safepoint.h"
+#include "platform/sized_struct.h"
 #include "sched/dispatch.h"
 #include "sched/lifecycle.h"
 #include "sched/monitor.h"
@@ -190,7 +191,7 @@ using heddle::sync::Alarm;
 
 hd_status hd_alarm_set(hd_alarm* alarm, const hd_thread_options* given, hd_time deadline,
                        int64_t period, hd_alarm_callback callback, void* data) {
-  const hd_thread_options options = complete_options(given);
+  const hd_thread_options options = heddle::platform::read_sized(given);
   if (callback == nullptr || period < 0 || (options.flags & HD_THREAD_BOUND) != 0) {
     return HD_INVALID;
   }

@@ -4,9 +4,9 @@
 ///
 /// Thread:    who may call it.
 ///              "green": a green thread, outside any foreign call. Anything else is a fatal error.
-///              "any":   also a host thread (an OS thread that is not running a green thread, or
-///              one
-///                       inside hd_foreign_call), while the runtime is started.
+///              "any":   also a host thread, while the runtime is started. That is an OS thread
+///                       which is not running a green thread, or one that is inside
+///                       hd_foreign_call.
 ///              "host":  a host thread only.
 /// Safepoint: whether other threads and the collector may run inside the call. After a safepoint a
 ///            green thread may be on another OS thread: keep no thread-local address across one.

@@ -57,8 +57,8 @@ HD_API hd_status hd_fd_read(hd_fd fd, void* buffer, size_t size, hd_time deadlin
 /// Writes all `size` bytes. `*count`, if not null, says how many went out, also after a failure.
 /// A broken socket gives EPIPE; a broken pipe also raises SIGPIPE.
 ///
-/// Thread: green. Safepoint: yes. Failure: HD_TIMED_OUT, HD_INTERRUPTED, HD_CLOSED,
-/// HD_SYSTEM_ERROR.
+/// Thread: green. Safepoint: yes.
+/// Failure: HD_TIMED_OUT, HD_INTERRUPTED, HD_CLOSED, HD_SYSTEM_ERROR.
 HD_API hd_status hd_fd_write(hd_fd fd, const void* buffer, size_t size, hd_time deadline,
                              size_t* count);
 
@@ -70,8 +70,8 @@ HD_API hd_status hd_fd_accept(hd_fd listener, hd_time deadline, hd_fd* connectio
 
 /// Connects a socket. After HD_TIMED_OUT or HD_INTERRUPTED, the same call resumes the wait.
 ///
-/// Thread: green. Safepoint: yes. Failure: HD_TIMED_OUT, HD_INTERRUPTED, HD_CLOSED,
-/// HD_SYSTEM_ERROR.
+/// Thread: green. Safepoint: yes.
+/// Failure: HD_TIMED_OUT, HD_INTERRUPTED, HD_CLOSED, HD_SYSTEM_ERROR.
 HD_API hd_status hd_fd_connect(hd_fd socket, const struct sockaddr* address, socklen_t length,
                                hd_time deadline);
 
@@ -87,15 +87,15 @@ typedef struct hd_fd_interest {
 /// Waits until at least one descriptor of a set is ready. Any number of threads may wait on one.
 ///
 /// Thread: green. Safepoint: yes.
-/// Failure: HD_TIMED_OUT, HD_INTERRUPTED, HD_SYSTEM_ERROR, HD_NO_MEMORY; HD_CLOSED if any of them
-/// is.
+/// Failure: HD_TIMED_OUT, HD_INTERRUPTED, HD_SYSTEM_ERROR, HD_NO_MEMORY; HD_CLOSED if any
+///          descriptor is.
 HD_API hd_status hd_fd_select(hd_fd_interest* set, size_t count, hd_time deadline);
 
 /// hd_fd_select on one descriptor.
 HD_API hd_status hd_fd_wait(hd_fd fd, uint32_t wanted, hd_time deadline);
 
-/// Gives the child's descriptor `target` the caller's open file `source`, or closes it if that is
-/// -1.
+/// Gives the child's descriptor `target` the caller's open file `source`, or with a `source` of -1
+/// closes it.
 typedef struct hd_redirection {
   int target;
   int source;

@@ -18,7 +18,7 @@ typedef struct hd_semaphore {
 
 /// Takes `permits` at once.
 ///
-/// Thread: any. Safepoint: only if it waits.
+/// Thread: any. Safepoint: only if it waits, or under a seed.
 /// Failure: HD_CLOSED, HD_TIMED_OUT, HD_INTERRUPTED, HD_DEADLOCK.
 HD_API hd_status hd_semaphore_acquire(hd_semaphore* semaphore, size_t permits, hd_time deadline);
 
@@ -58,7 +58,7 @@ enum {
 /// Waits for the flags in `wanted`. `*seen` (`seen` may be null) gets all the flags as they were
 /// when the wait succeeded, before any clearing.
 ///
-/// Thread: any. Safepoint: only if it waits.
+/// Thread: any. Safepoint: only if it waits, or under a seed.
 /// Failure: HD_CLOSED, HD_TIMED_OUT, HD_INTERRUPTED, HD_DEADLOCK; HD_INVALID if `wanted` is 0 or
 ///          the mode is unknown.
 HD_API hd_status hd_event_flags_wait(hd_event_flags* flags, uint64_t wanted, uint32_t mode,

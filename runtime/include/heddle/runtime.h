@@ -140,8 +140,8 @@ HD_API uint32_t hd_worker_count(void);
 
 /// Changes the number of workers. A surplus worker retires at its thread's next safepoint.
 ///
-/// Thread: any. Safepoint: no. Failure: HD_INVALID if out of range, which under a seed is all but
-/// 1, or with bands; HD_NO_MEMORY.
+/// Thread: any. Safepoint: no.
+/// Failure: HD_NO_MEMORY; HD_INVALID if out of range, with bands, or for all but 1 under a seed.
 HD_API hd_status hd_set_worker_count(uint32_t count);
 
 /// The index of the worker that runs the caller.

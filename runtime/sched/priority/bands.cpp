@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "platform/os_priority.h"
+#include "platform/sized_struct.h"
 
 namespace heddle::sched::priority {
 namespace {
@@ -179,7 +180,7 @@ Level service_level() { return layout->service_level; }
 
 std::span<Worker> workers_of(const Band& band) {
   if (has_bands()) return {&workers.all[band.index], 1};
-  return {workers.all, workers.active.load()};
+  return active_workers();
 }
 
 void unpark_driver(Band& band) {
@@ -207,8 +208,7 @@ uint32_t hd_band_count() { return in_force() ? all_bands().size() : 0; }
 hd_status hd_band_get_status(uint32_t index, hd_band_status* status) {
   if (index >= hd_band_count() || status == nullptr || status->size == 0) return HD_INVALID;
   const Band& band = all_bands()[index];
-  hd_band_status full{.size = status->size,
-                      .lowest = band.options.lowest,
+  hd_band_status full{.lowest = band.options.lowest,
                       .highest = band.options.highest,
                       .os_priority = band.options.os_priority,
                       .os_priority_error = band.os_priority_error};
@@ -218,6 +218,6 @@ hd_status hd_band_get_status(uint32_t index, hd_band_status* status) {
   };
   count(band.host.berth);
   for (const Worker& worker : workers_of(band)) count(berth_of(worker));
-  std::memcpy(status, &full, std::min(status->size, sizeof full));
+  heddle::platform::write_sized(*status, full);
   return HD_OK;
 }

@@ -59,12 +59,12 @@ struct HostDrive {
 
   // Changed under the kernel's lock.
   bool worker_waits = false;  // It is awake, holds its wake token, and has no carrier.
-  std::atomic<const Carrier*> driver{
-      nullptr};  // From when a pass takes the worker until the pass ends.
+  // From when a pass takes the worker until the pass ends.
+  std::atomic<const Carrier*> driver{nullptr};
   std::optional<uint64_t> turns_left;
   uint64_t turns_given = 0;
-  std::atomic<uint32_t> entered{
-      0};  // The band's threads for which that OS thread waits in hd_enter.
+  // The band's threads for which the OS thread of the passes waits in hd_enter.
+  std::atomic<uint32_t> entered{0};
 
   // Whether the worker runs threads now, on whichever carrier.
   bool is_open() const { return driver != nullptr || entered != 0; }

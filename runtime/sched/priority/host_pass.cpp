@@ -1,9 +1,9 @@
 #include "sched/priority/host_pass.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "platform/clock.h"
+#include "platform/sized_struct.h"
 #include "sched/carrier.h"
 #include "sched/dispatch.h"
 #include "sched/foreign.h"
@@ -222,8 +222,6 @@ hd_status hd_band_remove_deadline_source(uint32_t index, hd_deadline_source func
 hd_status hd_band_last_park(uint32_t index, hd_park_report* report) {
   const Band* band = driven_band(index);
   if (band == nullptr || report == nullptr || report->size == 0) return HD_INVALID;
-  hd_park_report full = band->host.last_park;
-  full.size = report->size;
-  std::memcpy(report, &full, std::min(report->size, sizeof full));
+  platform::write_sized(*report, band->host.last_park);
   return HD_OK;
 }

@@ -27,8 +27,6 @@ struct Slab {
 constinit Slab* slabs[kMaxThreads / kSlabStandings] = {};
 constinit uint32_t slab_limit = 0;  // None is at this index or above.
 
-std::span<Worker> active_workers() { return {workers.all, workers.active.load()}; }
-
 ReadyQueue& queue_for(const Standing& standing) {
   if (has_bands()) return kernel.seats[band_of(standing.level).index].own;
   const Thread& thread = standing.thread();

@@ -9,8 +9,8 @@
 //       has then been asked, or is about to be, once.
 //   K3. A thread's level is the highest of its base, its boost and its lenders' levels.
 //
-// Lock order: Thread::lock, then the kernel's lock, which is a leaf. It sleeps when contended,
-// because its holder may have a lower OS priority than whoever wants it.
+// Lock order: Thread::lock, then the kernel's lock. That sleeps when contended, because its holder
+// may have a lower OS priority than whoever wants it.
 #pragma once
 
 #include <bitset>

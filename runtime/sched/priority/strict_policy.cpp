@@ -20,8 +20,6 @@ using Place = Standing::Place;
 // one of them has run, so it cannot be for ever.
 constexpr hd_time kForeignPatience = 100 * platform::kMillisecond;
 
-hd_time slice() { return static_cast<hd_time>(settings.slice_us) * platform::kMicrosecond; }
-
 Level first_level(const hd_thread_options& options, const Thread* creator) {
   if (options.priority != 0) return options.priority;
   if ((options.flags & HD_THREAD_SERVICE) != 0) return service_level();
@@ -34,7 +32,7 @@ End place_in_level(Standing& standing, Arrival how) {
   const bool turn_is_over = std::exchange(standing.turn_is_over, false);
   const bool was_displaced = how == Arrival::kPreempted || standing.keeps_its_turn;
   // The monitor times only unbroken runs, which a more urgent thread may never allow.
-  const bool slice_is_used = !standing.runs_callbacks && standing.slice_used >= slice();
+  const bool slice_is_used = !standing.runs_callbacks && standing.slice_used >= slice_length();
   if (was_displaced && !turn_is_over && !slice_is_used) return End::kFront;
   standing.slice_used = 0;
   return End::kBack;

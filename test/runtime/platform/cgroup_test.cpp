@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "platform/os_thread.h"
+#include "platform/cpu_count.h"
 #include "support/catch.h"
 
 TEST_CASE("the CPU limit is the tightest quota on the way to the cgroup root", "[platform]") {
