@@ -7,10 +7,14 @@
 // The hd_alarm holds only that thread's handle. The plan is in the thread's extras, under the
 // thread's lock: a call begins when the thread sets `firing` there, and a cancel that has taken the
 // lock before that leaves it nothing to call.
+//
+// A host thread that sets or cancels an alarm may have no wake token but that of the old timer. So
+// those calls hold one of their own, until the waiters are ready and the successor is set.
 #include "heddle/alarm.h"
 
 #include "heddle/safepoint.h"
 #include "platform/sized_struct.h"
+#include "sched/deadlock.h"
 #include "sched/dispatch.h"
 #include "sched/lifecycle.h"
 #include "sched/monitor.h"
@@ -198,11 +202,13 @@ hd_status hd_alarm_set(hd_alarm* alarm, const hd_thread_options* given, hd_time 
   // HD_NO_WAIT is no point in time to count periods from.
   if (deadline <= HD_NO_WAIT) deadline = hd_now();
   const PauseExclusion exclusion;
+  const WakeToken token;
   return Alarm::from(alarm).set(options, {callback, deadline, period}, data);
 }
 
 hd_alarm_state hd_alarm_cancel(hd_alarm* alarm) {
   const PauseExclusion exclusion;
+  const WakeToken token;
   return Alarm::from(alarm).cancel();
 }
 

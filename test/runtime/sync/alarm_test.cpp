@@ -1,9 +1,11 @@
 #include "heddle/alarm.h"
 
 #include <atomic>
+#include <thread>
 
 #include "../gc/objects.h"
 #include "heddle/control.h"
+#include "sched/deadlock.h"
 
 using namespace heddle::test;
 
@@ -164,6 +166,24 @@ TEST_CASE("an alarm keeps its data alive, and may itself be freed", "[alarm]") {
     CHECK(hd_alarm_cancel(&alarm) == HD_ALARM_SET);
     hd_gc_collect(HD_COLLECT_MAJOR);
     CHECK_FALSE(watch.alive());
+  });
+}
+
+TEST_CASE("a host thread that cancels or moves the only alarm causes no deadlock", "[alarm]") {
+  const bool cancels = GENERATE(true, false);
+  run({.workers = any_worker_count()}, [&] {
+    TestAlarm alarm([](uint64_t) {});
+    CHECK(alarm.set(hd_after(kHour)) == HD_OK);
+    std::thread host([&, main = hd_self()] {
+      // Until the alarm's token is the last.
+      while (hd_thread_get_state(main) != HD_THREAD_WAITING ||
+             heddle::sched::wake_token_count() != 1) {
+        std::this_thread::yield();
+      }
+      cancels ? void(hd_alarm_cancel(&alarm)) : void(alarm.set(HD_NO_WAIT));
+    });
+    CHECK(hd_alarm_wait(&alarm, HD_FOREVER) == HD_OK);
+    host.join();
   });
 }
 
