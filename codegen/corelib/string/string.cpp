@@ -10,7 +10,10 @@
 
 namespace rb {
 
-hd_type string_type = {.layout = HD_LAYOUT_POINTER_MAP, .name = "String", .pointer_map = 0b11};
+hd_type string_type = {.layout = HD_LAYOUT_POINTER_MAP,
+                       .name = "String",
+                       .pointer_map = 0b11,
+                       .flags = HD_TYPE_NO_END_POINTERS};
 
 namespace {
 
@@ -147,12 +150,13 @@ String* string_allocate(size_t length, Encoding encoding, Content content) {
     buffer->state_bits = state.bits;
     return string_from_buffer(buffer);
   }
-  const size_t capacity = round_to_granule(std::max<size_t>(length, 1));
+  // With a byte to spare, a pointer to the end of the text is still inside the String.
+  const size_t room = round_to_granule(length + 1);
   auto* string = static_cast<String*>(
-      hd_alloc_inline(&string_type, sizeof(String) + sizeof(StringBuffer) + capacity));
+      hd_alloc_inline(&string_type, sizeof(String) + sizeof(StringBuffer) + room));
   string->header = reinterpret_cast<uintptr_t>(cString);
   string->buffer = reinterpret_cast<StringBuffer*>(string + 1);
-  *string->buffer = {capacity, state.bits};
+  *string->buffer = {room - 1, state.bits};
   return string;
 }
 
