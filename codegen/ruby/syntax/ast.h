@@ -76,8 +76,7 @@ struct Scope;
 struct Local {
   Name name;  // hidden locals have names that no program can spell
   const Scope* scope;
-  uint32_t index;         // in scope->locals
-  bool captured = false;  // used from a block nested in `scope`
+  uint32_t index;  // in scope->locals
 };
 
 struct OptionalParameter {

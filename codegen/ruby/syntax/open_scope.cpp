@@ -18,7 +18,7 @@ OpenScope& OpenScope::home() { return type() == Scope::Type::Block ? parent_->ho
 OpenScope& OpenScope::variable_owner() { return is_for_body ? parent_->variable_owner() : *this; }
 
 const Local* OpenScope::declare(ast::Name name) {
-  Local* local = arena_.make<Local>(name, scope_, static_cast<uint32_t>(locals_.size()));
+  const Local* local = arena_.make<Local>(name, scope_, static_cast<uint32_t>(locals_.size()));
   locals_.push_back(local);
   by_name_.emplace(name, local);
   return local;
@@ -33,15 +33,9 @@ const Local* OpenScope::find(ast::Name name) const {
   return type() == Scope::Type::Block ? parent_->find(name) : nullptr;
 }
 
-void OpenScope::use(const Local* local) {
-  OpenScope* owner = this;
-  while (owner->scope_ != local->scope) owner = owner->parent_;
-  if (owner != this) owner->locals_[local->index]->captured = true;
-}
-
 const Scope* OpenScope::close(const ast::Node* body) {
   if (!implicit_parameters.empty()) parameters().required = arena_.copy(implicit_parameters);
-  scope_->locals = arena_.copy(std::vector<const Local*>(locals_.begin(), locals_.end()));
+  scope_->locals = arena_.copy(locals_);
   scope_->body = body;
   return scope_;
 }

@@ -26,8 +26,6 @@ class OpenScope {
   const ast::Local* declare_hidden();
   // The visible local of that name, or null.
   const ast::Local* find(ast::Name name) const;
-  // Notes that code of this scope reads or writes `local`.
-  void use(const ast::Local* local);
 
   const ast::Scope* close(const ast::Node* body);
 
@@ -42,7 +40,7 @@ class OpenScope {
   Arena& arena_;
   OpenScope* parent_;
   ast::Scope* scope_;
-  std::vector<ast::Local*> locals_;
+  std::vector<const ast::Local*> locals_;
   std::unordered_map<ast::Name, const ast::Local*> by_name_;
 };
 

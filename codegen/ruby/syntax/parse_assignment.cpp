@@ -6,7 +6,7 @@
 namespace heddle::ruby::ast {
 namespace {
 
-bool is_match_variable(Name name) {
+bool is_part_of_match(Name name) {
   return (is_digit(name[1]) && name != "$0") || name == "$&" || name == "$`" || name == "$'" ||
          name == "$+";
 }
@@ -101,7 +101,7 @@ const Node* Parser::to_target(const Node* node) {
   if (node->is<Constant>() && scope_->home().type() == Scope::Type::Method && !at("||=")) {
     fail(node->position, "a constant cannot be assigned inside a method");
   }
-  if (node->is<GlobalVariable>() && is_match_variable(node->as<GlobalVariable>().name)) {
+  if (node->is<GlobalVariable>() && is_part_of_match(node->as<GlobalVariable>().name)) {
     fail(node->position, "a variable that holds part of a match cannot be assigned to");
   }
   return node;

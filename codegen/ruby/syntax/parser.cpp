@@ -139,7 +139,6 @@ const Node* Parser::make_call(Position position, const Node* receiver, Name name
 }
 
 const LocalVariable* Parser::make_variable(Position position, const Local* local) {
-  scope_->use(local);
   return make<LocalVariable>(position, local);
 }
 

@@ -193,15 +193,6 @@ TEST_CASE("every kind of pattern", "[syntax]") {
   });
 }
 
-TEST_CASE("a local is captured only if a block uses it", "[syntax]") {
-  const auto program = parse_text("a = b = c = 1; f { |c; d| a + c }; def g = b");
-  const auto locals = program->scope->locals;
-  REQUIRE(locals.size() == 3);
-  CHECK(locals[0]->captured);
-  CHECK_FALSE(locals[1]->captured);
-  CHECK_FALSE(locals[2]->captured);
-}
-
 TEST_CASE("files are read as editors save them", "[syntax]") {
   check_results({
       {"", "nil"},
