@@ -5,6 +5,7 @@
 
 #include "ruby/analysis/core_names.h"
 #include "ruby/analysis/passes.h"
+#include "ruby/analysis/redefinitions.h"
 #include "ruby/analysis/tree.h"
 
 namespace heddle::ruby {
@@ -37,8 +38,9 @@ class DeclarationFinder {
     facts_.may_start_threads =
         mentions("Thread Timeout Heddle trap define_finalizer detach const_get");
     facts_.may_stop_iteration = mentions(
-        "StopIteration ClosedQueueError close next next_values peek peek_values const_get send");
-    if (reflects_on_unknown_class_ && passes_core_class_) facts_.changes_core_freely = true;
+        "StopIteration ClosedQueueError close next next_values peek peek_values const_get send "
+        "__send__ public_send");
+    redefinitions_.finish();
   }
 
  private:
@@ -90,6 +92,7 @@ class DeclarationFinder {
 
   void walk(const ast::Node& node, const Context& context) {
     ++depth_;
+    redefinitions_.note(node, context.definee.is_core);
     note(node, context);
     if (node.is<ast::While>() && context.runs_once) {
       const Context repeated{context.scope, context.definee, false};
@@ -113,12 +116,8 @@ class DeclarationFinder {
       case ast::Kind::Constant:
         facts_.mentioned_names.insert(node.as<ast::Constant>().name);
         return;
-      case ast::Kind::Array: return note_passed(node.as<ast::Array>().elements);
       case ast::Kind::Begin: return note_rescues(node.as<ast::Begin>());
-      case ast::Kind::Alias:
-        facts_.mentioned_names.insert(node.as<ast::Alias>().old_name);
-        return note_alias(node.as<ast::Alias>().new_name, context.definee);
-      case ast::Kind::Undef: return note_alias(node.as<ast::Undef>().name, context.definee);
+      case ast::Kind::Alias: facts_.mentioned_names.insert(node.as<ast::Alias>().old_name); return;
       case ast::Kind::Assign:
         return note_target(*node.as<ast::Assign>().target, node.as<ast::Assign>().value);
       case ast::Kind::OperatorAssign:
@@ -133,9 +132,10 @@ class DeclarationFinder {
     }
   }
 
-  // `rescue Exception` takes a NoMemoryError too.
   void note_rescues(const ast::Begin& begin) {
     for (const ast::Rescue& clause : begin.rescues) {
+      if (clause.target != nullptr) note_target(*clause.target, nullptr);
+      // `rescue Exception` takes a NoMemoryError too.
       for (const ast::Node* matcher : clause.classes) {
         const auto* constant = matcher->try_as<ast::Constant>();
         facts_.clears_dead_values |= constant != nullptr && constant->name == "Exception";
@@ -147,48 +147,22 @@ class DeclarationFinder {
     if (const auto* constant = target.try_as<ast::Constant>()) {
       facts_.constants[constant->name].values.push_back(value);
       constants_by_value_.emplace(value, constant->name);
+    } else if (const auto* splat = target.try_as<ast::Splat>(); splat && splat->operand) {
+      note_target(*splat->operand, nullptr);
     }
   }
 
   void note_symbol(Name name) {
     facts_.mentioned_names.insert(name);
     if (name != "define" && rebinds_self(name)) facts_.rebinds_any_block = true;
-    if (is_reflective(name)) reflects_on_unknown_class_ = true;
-  }
-
-  static bool is_core_class(const ast::Node* node) {
-    const auto* constant = node != nullptr ? node->try_as<ast::Constant>() : nullptr;
-    return constant != nullptr && has_inlined_methods(constant->name);
-  }
-
-  void note_passed(ast::NodeList values) {
-    if (std::any_of(values.begin(), values.end(), is_core_class)) passes_core_class_ = true;
-  }
-
-  void note_definition(Name name, const Definee& definee) {
-    facts_.defined_names.insert(name);
-    if (definee.is_core) facts_.core_overrides.insert(name);
-  }
-
-  void note_alias(Name name, const Definee& definee) {
-    note_definition(name, definee);
-    facts_.aliased_names.insert(name);
   }
 
   void note_call(const ast::Call& call, const Context& context) {
     const ast::NodeList values = call.arguments.values;
     facts_.mentioned_names.insert(call.name);
-    if (!is_one_of(call.name, {"is_a?", "kind_of?", "instance_of?", "include"}))
-      note_passed(values);
     if (call.name == "require_relative" && call.receiver == nullptr) note_require(call, context);
     if (call.name.starts_with("attr")) note_attributes(call, context.definee);
     if (defines_record(call)) note_attributes(call, Definee{});
-    if (is_reflective(call.name)) note_reflection(call, context.definee);
-    if (is_one_of(call.name, {"send", "__send__", "public_send", "extend", "include"}) &&
-        is_core_class(call.receiver)) {
-      facts_.changes_core_freely = true;
-    }
-    if (call.name == "include" && context.definee.is_core) facts_.changes_core_freely = true;
     if (is_one_of(call.name, {"**", "<<"}) && call.receiver && small_integer(*call.receiver)) {
       facts_.has_large_counts = true;
     }
@@ -223,23 +197,10 @@ class DeclarationFinder {
     for (const ast::Node* value : call.arguments.values) {
       const auto name = literal_name(*value);
       if (!name) continue;
-      note_definition(*name, definee);
+      redefinitions_.note_definition(*name, definee.is_core);
       facts_.attributes[*name].push_back(
           {definee.is_singleton ? nullptr : definee.known,
            defines_record(call) ? std::optional(member++) : std::nullopt});
-    }
-  }
-
-  void note_reflection(const ast::Call& call, const Definee& definee) {
-    const ast::NodeList values = call.arguments.values;
-    const auto name = values.empty() ? std::nullopt : literal_name(*values.front());
-    if (name) note_alias(*name, definee);
-    if (is_self_call(call)) {
-      if (definee.is_core && !name) facts_.changes_core_freely = true;
-    } else if (is_core_class(call.receiver)) {
-      facts_.changes_core_freely = true;
-    } else if (!call.receiver->is<ast::Constant>()) {
-      reflects_on_unknown_class_ = true;
     }
   }
 
@@ -278,8 +239,8 @@ class DeclarationFinder {
     }
   }
 
-  static Definee singleton_of(const ast::Node& object, const Context& context) {
-    Definee definee{.is_singleton = true, .is_core = is_core_class(&object)};
+  Definee singleton_of(const ast::Node& object, const Context& context) const {
+    Definee definee{.is_singleton = true, .is_core = redefinitions_.is_core_class(&object)};
     if (object.is<ast::Self>() && context.scope->scope->type == ScopeType::Class) {
       definee = context.definee;
       definee.is_singleton = true;
@@ -292,7 +253,7 @@ class DeclarationFinder {
   void enter_method(ScopeFacts& scope, const Context& outer) {
     const auto& def = scope.opener->as<ast::Def>();
     const Definee owner = def.singleton ? singleton_of(*def.singleton, outer) : outer.definee;
-    note_definition(def.name, owner);
+    redefinitions_.note_definition(def.name, owner.is_core);
     facts_.methods[def.name].push_back(&scope);
     scope.is_singleton_method = owner.is_singleton;
     if (!owner.name.empty()) scope.label = owner.name + (owner.is_singleton ? "." : "#");
@@ -311,6 +272,7 @@ class DeclarationFinder {
     const bool is_builtin = at_top && is_builtin_constant(path.name);
     Definee definee{.name = qualified_name(path, at_top, outer),
                     .is_core = (is_builtin || path.owner) && has_inlined_methods(path.name)};
+    definee.is_core |= redefinitions_.is_core_alias(path.name);
     const bool owner_is_known =
         at_top || (path.owner ? facts_.class_named_by(*path.owner) != nullptr
                               : outer.definee.known != nullptr);
@@ -377,12 +339,10 @@ class DeclarationFinder {
   }
 
   Facts& facts_;
+  Redefinitions redefinitions_{facts_};
   int depth_ = 0;  // of walk
   std::map<std::string, ClassFacts*> classes_;
   std::unordered_map<const ast::Node*, Name> constants_by_value_;
-  // Together, these two mean that a core class may be changed through a variable.
-  bool reflects_on_unknown_class_ = false;
-  bool passes_core_class_ = false;
 };
 
 }  // namespace

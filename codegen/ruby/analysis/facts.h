@@ -165,6 +165,7 @@ struct Facts {
   std::unordered_set<Name> mentioned_names;  // of calls, symbols and constants
   std::unordered_set<Name> defined_names;    // of methods, however they are defined
   std::unordered_set<Name> aliased_names;    // of methods that are not made by `def`
+  std::unordered_set<Name> possible_names;   // of methods that are delegated, or named by a value
   std::unordered_set<Name> core_overrides;   // defined in a built-in class
   bool changes_core_freely = false;          // under names that the text does not show
   bool inherits_builtin_constants = false;   // such as PI, after `include Math`
@@ -197,7 +198,8 @@ struct Facts {
   }
   // Whether no class at all has a version of `method` from the program.
   bool is_never_defined(Name method) const {
-    return !changes_core_freely && !defined_names.contains(method);
+    return !changes_core_freely && !defined_names.contains(method) &&
+           !possible_names.contains(method);
   }
 
   // Whether every object certainly has Kernel's version of `method`.

@@ -353,8 +353,8 @@ void FunctionEmitter::require_defined(const ast::Node& wrapped, ir::Block otherw
     code_.continue_if(has_constant(*constant, written_owner(*constant)), otherwise);
   } else if (const auto* call = node.try_as<ast::Call>(); call && !call->arguments.block) {
     require_callable(*call, call->name, otherwise);
-  } else if (const auto* array = node.try_as<ast::Array>()) {
-    for (const ast::Node* element : array->elements) require_defined(*element, otherwise);
+  } else if (node.is<ast::Array>() || node.is<ast::Hash>() || node.is<ast::Splat>()) {
+    ast::for_each_child(node, [&](const ast::Node& part) { require_defined(part, otherwise); });
   } else if (const auto* assign = node.try_as<ast::Assign>();
              assign && assign->target->is<ast::Call>()) {
     const auto& reader = assign->target->as<ast::Call>();

@@ -296,6 +296,8 @@ class FunctionEmitter {
   std::vector<Variable> slots_;  // every Slot and Split so far
   // Nodes whose values are at hand already, which emit() does not evaluate again.
   std::unordered_map<const ast::Node*, Operand> evaluated_;
+  // The subject of a `case` is deconstructed only once: a slot with the result, or else kUndef.
+  std::unordered_map<const Argument*, ir::Value> deconstructed_;
   int open_jumps_ = 0;  // whose clean-ups are being emitted
   size_t copied_operations_ = 0;
 };

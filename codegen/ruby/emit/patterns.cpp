@@ -17,6 +17,9 @@ Operand FunctionEmitter::emit_case_in(const ast::CaseIn& selection, Use use) {
   subject.value = code_.as_tagged(subject.value);
   const bool explains = selection.else_body == nullptr && selection.clauses.size() == 1;
   const ir::Value explanation = explains ? code_.new_slots(kExplanationWords) : nullptr;
+  const ir::Value elements = code_.new_slot(ir::Type::Word);
+  code_.store(code_.bits(rb::kUndef), elements);
+  deconstructed_[&subject] = elements;
   Join result(code_, use);
   for (const ast::In& clause : selection.clauses) {
     const Failure failure{code_.new_block(), explanation};
@@ -28,6 +31,7 @@ Operand FunctionEmitter::emit_case_in(const ast::CaseIn& selection, Use use) {
     result.add(emit(*clause.body, use));
     code_.move_to(failure.target);
   }
+  deconstructed_.erase(&subject);
   if (selection.else_body != nullptr) {
     result.add(emit(*selection.else_body, use));
   } else {
@@ -86,7 +90,13 @@ void FunctionEmitter::match(const ast::Node& pattern, const Argument& subject,
 ir::Value FunctionEmitter::deconstruct(const ast::Node* constant, const Argument& subject,
                                        const Failure& failure) {
   if (constant != nullptr) match(*constant, subject, failure);
-  const ir::Value array = code_.call(ROUTINE(rb_deconstruct), {subject.value.word});
+  const auto ask = [&] { return code_.call(ROUTINE(rb_deconstruct), {subject.value.word}); };
+  const auto found = deconstructed_.find(&subject);
+  const ir::Value slot = found != deconstructed_.end() ? found->second : nullptr;
+  if (slot != nullptr) {
+    code_.when(code_.is_undef(code_.load(slot)), Odds::Unknown, [&] { code_.store(ask(), slot); });
+  }
+  const ir::Value array = slot != nullptr ? code_.load(slot) : ask();
   expect(code_.is_set(array), failure, Mismatch::kNoDeconstruct, subject.value, code_.nil());
   return array;
 }
@@ -152,7 +162,7 @@ void FunctionEmitter::match_hash(const ast::HashPattern& pattern, const Argument
   std::vector<ir::Value> keys;
   for (const ast::KeyPattern& key : pattern.keys) keys.push_back(code_.symbol(key.key));
   const ir::Value key_count = code_.word(keys.size());
-  const bool wants_all = pattern.rest != nullptr || keys.empty();
+  const bool wants_all = pattern.rest != nullptr || pattern.exact || keys.empty();
   const Operand hash = Operand::tagged(
       code_.call(ROUTINE(rb_deconstruct_keys),
                  {subject.value.word, wants_all ? code_.word(0) : code_.spill(keys), key_count}));
