@@ -3,7 +3,7 @@ set(runtime_headers ${PROJECT_SOURCE_DIR}/runtime/include)
 
 add_library(heddle_safepoint_passes OBJECT
   keep_alive.cpp loops.cpp lowering.cpp markers.cpp migration.cpp passes.cpp placement.cpp
-  recursion.cpp thread_block.cpp)
+  recursion.cpp strips.cpp thread_block.cpp)
 target_include_directories(heddle_safepoint_passes PRIVATE include ${runtime_headers})
 target_link_libraries(heddle_safepoint_passes PRIVATE heddle_llvm_headers)
 

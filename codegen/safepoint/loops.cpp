@@ -1,21 +1,20 @@
-// Proves loops short, and strip-mines counted ones.
+// Proves loops short, and chooses those to strip-mine.
 #include "safepoint/loops.h"
 
 #include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/BlockFrequencyInfo.h>
+#include <llvm/Analysis/BranchProbabilityInfo.h>
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/LoopIterator.h>
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/Dominators.h>
-#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicInst.h>
-#include <llvm/IR/MDBuilder.h>
-#include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
-#include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
 
 #include "safepoint/markers.h"
+#include "safepoint/strips.h"
 
 namespace heddle::safepoint {
 
@@ -46,77 +45,12 @@ uint64_t work_of(const Instruction& instruction) {
   return marker_kind(*call) == MarkerKind::kCycle ? 1 : kUnbounded;
 }
 
-// A counted loop, ready to be cut into strips.
-struct StripPlan {
-  BasicBlock* preheader;
-  BasicBlock* header;
-  BasicBlock* latch;
-  Value* back_edge_count;  // An i64: how often the latch goes back before it exits.
-  uint64_t length;
-  Value* handler;
-};
-
-// Turns `preheader -> header ... latch -> exit` into
-//
-//   strip:      left = phi(back_edge_count, left - length); last = min(left, length - 1)
-//   header:     index = phi(0, index + 1) ...
-//   latch:      if index != last goto header
-//   strip.end:  if left < length goto exit
-//   strip.poll: poll; goto strip
-//
-// so a loop that ends within one strip never polls. Other exits stay as they are.
-void strip_mine(const StripPlan& plan) {
-  Function* function = plan.header->getParent();
-  LLVMContext& context = function->getContext();
-  auto* branch = cast<BranchInst>(plan.latch->getTerminator());
-  const bool exits_if_true = branch->getSuccessor(0) != plan.header;
-  BasicBlock* exit = branch->getSuccessor(exits_if_true ? 0 : 1);
-  auto* strip = BasicBlock::Create(context, "strip", function, plan.header);
-  auto* strip_end = BasicBlock::Create(context, "strip.end", function, plan.latch->getNextNode());
-  auto* strip_poll = BasicBlock::Create(context, "strip.poll", function, strip_end->getNextNode());
-
-  IRBuilder<> builder(strip);
-  builder.SetCurrentDebugLocation(branch->getDebugLoc());
-  plan.preheader->getTerminator()->replaceSuccessorWith(plan.header, strip);
-  for (PHINode& inner : plan.header->phis()) {
-    PHINode* outer = builder.CreatePHI(inner.getType(), 2, inner.getName() + ".strip");
-    const int entering = inner.getBasicBlockIndex(plan.preheader);
-    outer->addIncoming(inner.getIncomingValue(entering), plan.preheader);
-    outer->addIncoming(inner.getIncomingValueForBlock(plan.latch), strip_poll);
-    inner.setIncomingBlock(entering, strip);
-    inner.setIncomingValue(entering, outer);
-  }
-  PHINode* left = builder.CreatePHI(builder.getInt64Ty(), 2, "strip.left");
-  Value* last =
-      builder.CreateBinaryIntrinsic(Intrinsic::umin, left, builder.getInt64(plan.length - 1));
-  builder.CreateBr(plan.header);
-
-  builder.SetInsertPoint(plan.header, plan.header->begin());
-  PHINode* index = builder.CreatePHI(builder.getInt64Ty(), 2, "strip.index");
-  builder.SetInsertPoint(branch);
-  index->addIncoming(builder.getInt64(0), strip);
-  index->addIncoming(builder.CreateAdd(index, builder.getInt64(1), "", true, true), plan.latch);
-  Value* old_condition = branch->getCondition();
-  branch->setCondition(
-      builder.CreateICmp(exits_if_true ? CmpInst::ICMP_EQ : CmpInst::ICMP_NE, index, last));
-  branch->replaceSuccessorWith(exit, strip_end);
-  exit->replacePhiUsesWith(plan.latch, strip_end);
-  RecursivelyDeleteTriviallyDeadInstructions(old_condition);
-
-  builder.SetInsertPoint(strip_end);
-  builder.CreateCondBr(builder.CreateICmpULT(left, builder.getInt64(plan.length)), exit, strip_poll,
-                       MDBuilder(context).createBranchWeights(15, 1));
-
-  builder.SetInsertPoint(strip_poll);
-  left->addIncoming(plan.back_edge_count, plan.preheader);
-  left->addIncoming(builder.CreateNUWSub(left, builder.getInt64(plan.length)), strip_poll);
-  insert_marker(MarkerKind::kCycle, plan.handler, builder.CreateBr(strip));
-}
-
 class LoopBounder {
  public:
   LoopBounder(Function& function, TargetLibraryInfo& library, LoopSelection selection)
-      : selection_(selection),
+      : function_(function),
+        library_(library),
+        selection_(selection),
         dominators_(function),
         loops_(dominators_),
         assumptions_(function),
@@ -124,9 +58,14 @@ class LoopBounder {
 
   ShortLoops run() {
     const auto outermost_first = loops_.getLoopsInPreorder();
+    if (selection_ == LoopSelection::kAll) find_rare_loops(outermost_first);
     for (Loop* loop : reverse(outermost_first)) work_[loop] = bound(*loop);
-    // The rewriting comes last because it outdates the analyses. No two plans are nested.
-    for (const StripPlan& plan : plans_) strip_mine(plan);
+    // The rewriting comes last because it outdates the analyses.
+    for (const auto& [loop, fits] : to_copy_) formLCSSA(*loop, dominators_, &loops_, nullptr);
+    for (const auto& [loop, fits] : to_copy_) {
+      short_loops_.back_edges.insert(copy_for_one_strip(*loop, fits));
+    }
+    for (const auto& [plan, handler] : plans_) strip_mine(plan, handler);
     return std::move(short_loops_);
   }
 
@@ -137,8 +76,12 @@ class LoopBounder {
       record_short(loop);
       return kWorkBudget;
     }
-    const uint64_t work = iteration_work(loop);
+    const uint64_t work = work_outside_long_loops(loop);
     if (work > kWorkBudget) return kUnbounded;
+    if (any_of(loop, [&](const Loop* inner) { return is_long(inner); })) {
+      if (work <= kMostWorkToStripMine) strip_mine_around_rare_loops(loop, work);
+      return kUnbounded;
+    }
     const SmallVector<CallBase*> markers = markers_within(loop);
     const bool selected = selection_ == LoopSelection::kAll || !markers.empty();
     const bool markers_can_move = all_of(markers, IsaPred<CallInst>);
@@ -154,14 +97,16 @@ class LoopBounder {
       return trips * work;
     }
     if (selected && markers_can_move && work <= kMostWorkToStripMine) {
-      plan_strips(loop, bit_floor(kWorkBudget / work), markers);
+      try_strips(loop, work, markers);
     }
     return kUnbounded;
   }
 
-  uint64_t iteration_work(Loop& loop) {
+  bool is_long(const Loop* loop) const { return work_.lookup(loop) == kUnbounded; }
+
+  uint64_t work_outside_long_loops(Loop& loop) {
     uint64_t work = 0;
-    for (const Loop* inner : loop) work += work_.lookup(inner);
+    for (const Loop* inner : loop) work += is_long(inner) ? 0 : work_.lookup(inner);
     for (const BasicBlock* block : loop.blocks()) {
       if (work > kWorkBudget) return kUnbounded;
       if (loops_.getLoopFor(block) != &loop) continue;
@@ -187,30 +132,61 @@ class LoopBounder {
            InsertPreheaderForLoop(&loop, &dominators_, &loops_, nullptr, false) != nullptr;
   }
 
-  void plan_strips(Loop& loop, uint64_t length, ArrayRef<CallBase*> markers) {
-    BasicBlock* latch = loop.getLoopLatch();
-    if (latch == nullptr || !loop.isLoopExiting(latch) || !isa<BranchInst>(latch->back())) return;
-    const SCEV* count = evolution_.getExitCount(&loop, latch);
-    if (isa<SCEVCouldNotCompute>(count) || !count->getType()->isIntegerTy() ||
-        count->getType()->getIntegerBitWidth() > 64 || !make_preheader(loop)) {
-      return;
-    }
-    Instruction* entering = loop.getLoopPreheader()->getTerminator();
-    count = evolution_.getNoopOrZeroExtend(count, Type::getInt64Ty(latch->getContext()));
-#if LLVM_VERSION_MAJOR >= 22
-    SCEVExpander expander(evolution_, "strip", /*PreserveLCSSA=*/false);
-#else
-    SCEVExpander expander(evolution_, latch->getDataLayout(), "strip", /*PreserveLCSSA=*/false);
-#endif
-    if (!expander.isSafeToExpandAt(count, entering)) return;
-
+  bool try_strips(Loop& loop, uint64_t work, ArrayRef<CallBase*> markers) {
+    const uint64_t length = bit_floor(kWorkBudget / work);
+    const auto plan = plan_strips(loop, length, evolution_, [&] { return make_preheader(loop); });
+    if (!plan) return false;
     remark(loop.getHeader()->front(), "StripMined",
            "strip-mined: the loop polls once in " + Twine(length) + " iterations");
-    plans_.push_back({loop.getLoopPreheader(), loop.getHeader(), latch,
-                      expander.expandCodeFor(count, count->getType(), entering), length,
-                      markers.empty() ? nullptr : marker_handler(*markers.front())});
+    plans_.emplace_back(*plan, markers.empty() ? nullptr : marker_handler(*markers.front()));
     if (!markers.empty()) vacate(loop, markers);
     record_short(loop);
+    // An inner loop is entered often and may be brief, so a brief run is spared the strips' set-up.
+    if (selection_ == LoopSelection::kAll && loop.isInnermost() && !loop.isOutermost() &&
+        loop.isSafeToClone()) {
+      to_copy_.emplace_back(&loop, ends_within_one_strip(*plan));
+    }
+    return true;
+  }
+
+  // Finds the loops whose inner ones, all together, are likely entered in under half of their
+  // iterations. It runs first, since the frequencies know nothing of new preheaders.
+  void find_rare_loops(ArrayRef<Loop*> loops) {
+    const auto may_gain = [](const Loop* l) {
+      return !l->isInnermost() && markers_within(*l).empty();
+    };
+    if (none_of(loops, may_gain)) return;
+    const BranchProbabilityInfo odds(function_, loops_, &library_, &dominators_);
+    const BlockFrequencyInfo frequencies(function_, odds, loops_);
+    for (const Loop* loop : loops) {
+      BlockFrequency entries;
+      for (const Loop* inner : *loop) {
+        for (const BasicBlock* from : predecessors(inner->getHeader())) {
+          if (inner->contains(from)) continue;
+          entries +=
+              frequencies.getBlockFreq(from) * odds.getEdgeProbability(from, inner->getHeader());
+        }
+      }
+      if (entries + entries < frequencies.getBlockFreq(loop->getHeader())) {
+        with_rare_loops_.insert(loop);
+      }
+    }
+  }
+
+  // If each long inner loop polls on entry, only the rest of an iteration counts towards a strip.
+  // A marker that was there before may have a handler, which a new one elsewhere cannot be given.
+  void strip_mine_around_rare_loops(Loop& loop, uint64_t work) {
+    if (!with_rare_loops_.contains(&loop) || !markers_within(loop).empty()) return;
+    SmallVector<Loop*> long_loops;
+    copy_if(loop, std::back_inserter(long_loops), [&](const Loop* l) { return is_long(l); });
+    if (!all_of(long_loops, [&](Loop* inner) { return make_preheader(*inner); }) ||
+        !try_strips(loop, work, {})) {
+      return;
+    }
+    for (const Loop* inner : long_loops) {
+      short_loops_.relied_on.insert(
+          insert_marker(MarkerKind::kCycle, nullptr, inner->getLoopPreheader()->getTerminator()));
+    }
   }
 
   // An enclosing cycle may have relied on these markers, so one stays behind in the preheader.
@@ -227,13 +203,17 @@ class LoopBounder {
     for (BasicBlock* latch : latches) short_loops_.back_edges.insert({latch, loop.getHeader()});
   }
 
+  Function& function_;
+  TargetLibraryInfo& library_;
   LoopSelection selection_;
   DominatorTree dominators_;
   LoopInfo loops_;
   AssumptionCache assumptions_;
   ScalarEvolution evolution_;
   DenseMap<const Loop*, uint64_t> work_;
-  SmallVector<StripPlan> plans_;
+  SmallPtrSet<const Loop*, 4> with_rare_loops_;
+  SmallVector<std::pair<Loop*, Value*>> to_copy_;    // With whether one strip is enough.
+  SmallVector<std::pair<StripPlan, Value*>> plans_;  // With the handler of each.
   ShortLoops short_loops_;
 };
 

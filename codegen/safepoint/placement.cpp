@@ -223,12 +223,20 @@ class CycleCover {
   /// Counts one poll fewer in `block`, unless some cycle would then have none.
   bool try_remove_poll(const BasicBlock* block) {
     --polls_[block];
-    if (!on_unpolled_cycle(block)) return true;
+    if (!has_unpolled_path(block, block)) return true;
     ++polls_[block];
     return false;
   }
 
-  bool on_unpolled_cycle(const BasicBlock* start) const {
+  bool closes_unpolled_cycle(Edge edge) const {
+    return !short_loops_.back_edges.contains(edge) && polls_.lookup(edge.first) == 0 &&
+           has_unpolled_path(edge.second, edge.first);
+  }
+
+ private:
+  // Whether a path of at least one edge leads from `start` to `goal`, which are on a cycle
+  // together.
+  bool has_unpolled_path(const BasicBlock* start, const BasicBlock* goal) const {
     const unsigned component = components_.lookup(start);
     if (component == 0 || polls_.lookup(start) != 0) return false;
     SmallPtrSet<const BasicBlock*, 16> seen;
@@ -237,7 +245,7 @@ class CycleCover {
       const BasicBlock* block = work.pop_back_val();
       for (const BasicBlock* next : successors(block)) {
         if (short_loops_.back_edges.contains({block, next})) continue;
-        if (next == start) return true;
+        if (next == goal) return true;
         if (components_.lookup(next) != component || polls_.lookup(next) != 0) continue;
         if (seen.insert(next).second) work.push_back(next);
       }
@@ -245,7 +253,6 @@ class CycleCover {
     return false;
   }
 
- private:
   DenseMap<const BasicBlock*, unsigned> components_;
   DenseMap<const BasicBlock*, unsigned> polls_;
   const ShortLoops& short_loops_;
@@ -264,7 +271,7 @@ void settle_cycles(Function& function, const Recursion& recursion, const ShortLo
   // Inner cycles come first, since their polls may serve the outer ones too.
   llvm::sort(edges, [&](Edge a, Edge b) { return deeper(a.second, b.second); });
   for (const Edge& edge : edges) {
-    if (short_loops.back_edges.contains(edge) || !cover.on_unpolled_cycle(edge.second)) continue;
+    if (!cover.closes_unpolled_cycle(edge)) continue;
     auto* head = const_cast<BasicBlock*>(edge.second);
     insert_marker(MarkerKind::kCycle, nullptr, &*head->getFirstInsertionPt());
     cover.add_poll(head);
@@ -275,7 +282,7 @@ void settle_cycles(Function& function, const Recursion& recursion, const ShortLo
   llvm::sort(markers, [&](auto* a, auto* b) { return deeper(a->getParent(), b->getParent()); });
   erase_if(markers, [&](const CallBase* marker) {
     return marker_kind(*marker) == MarkerKind::kStack || needed.contains(marker) ||
-           !cover.try_remove_poll(marker->getParent());
+           short_loops.relied_on.contains(marker) || !cover.try_remove_poll(marker->getParent());
   });
   for (CallBase* spare : markers) erase_call(*spare);
 }

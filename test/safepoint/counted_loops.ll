@@ -69,10 +69,15 @@ exit:
 }
 
 ; The inner loop may end within one strip, so a poll between strips would not serve the outer one.
+; Such a run takes a plain copy of the loop.
 ; CHECK-LABEL: define void @around_strips(
-; CHECK: strip:
+; CHECK: outer:
 ; CHECK: call void @hd_poll_slow
-; CHECK: inner:
+; CHECK: br i1 %{{.*}}, label %inner.once, label %strip
+; CHECK: inner.once:
+; CHECK: br i1 %j.more.once, label %inner.once, label %next
+; CHECK: strip.poll:
+; CHECK: call void @hd_poll_slow
 define void @around_strips(ptr %p, i64 %n) {
 entry:
   br label %outer
@@ -86,6 +91,58 @@ inner:
   br i1 %j.more, label %inner, label %next
 next:
   br label %outer
+}
+
+; With a variable step there is no count, but a nearer limit ends each strip.
+; CHECK-LABEL: define void @strided(
+; CHECK: %strip.stop = select
+; CHECK: loop:
+; CHECK-NOT: asm
+; CHECK: icmp ult i64 %next, %strip.stop
+; CHECK: strip.end:
+; CHECK: icmp ule i64 %next, %n
+; CHECK: call void @hd_poll_slow
+define void @strided(ptr %p, i64 %step, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [0, %entry], [%next, %loop]
+  store volatile i64 %i, ptr %p
+  %next = add i64 %i, %step
+  %done = icmp ugt i64 %next, %n
+  br i1 %done, label %exit, label %loop
+exit:
+  ret void
+}
+
+; An inner loop that is seldom entered polls on entry, and the outer one only between its strips.
+; CHECK-LABEL: define void @seldom_nested(
+; CHECK: outer:
+; CHECK-NOT: asm
+; CHECK: enter:
+; CHECK: call void @hd_poll_slow
+; CHECK: inner:
+; CHECK: call void @hd_poll_slow
+; CHECK: strip.poll:
+; CHECK: call void @hd_poll_slow
+define void @seldom_nested(ptr %flag, i64 %n) {
+entry:
+  br label %outer
+outer:
+  %i = phi i64 [0, %entry], [%i.next, %next]
+  %wanted = load volatile i1, ptr %flag
+  br i1 %wanted, label %enter, label %next, !prof !{!"branch_weights", i32 1, i32 9}
+enter:
+  br label %inner
+inner:
+  %again = load volatile i1, ptr %flag
+  br i1 %again, label %inner, label %next
+next:
+  %i.next = add i64 %i, 1
+  %more = icmp ne i64 %i.next, %n
+  br i1 %more, label %outer, label %exit
+exit:
+  ret void
 }
 
 ; Nothing bounds the time of a call.

@@ -3,17 +3,9 @@
 
 #include <stddef.h>
 
-#define NOINLINE __attribute__((noinline))
-#define PAGE_ALIGNED __attribute__((aligned(4096)))
+#include "data.h"
 
-enum {
-  kLength = 1 << 16,
-  kMatrixSide = 192,
-  kGridSide = 256,
-  kSieveLimit = 1 << 20,
-  kSortLength = 4000,
-  kTreeNodes = (1 << 14) - 1,
-};
+#define NOINLINE __attribute__((noinline))
 
 // Sizes are read through these, so that no trip count is a constant.
 static volatile size_t length = kLength;
@@ -23,43 +15,6 @@ static volatile size_t sieve_limit = kSieveLimit;
 static volatile size_t sort_length = kSortLength;
 static volatile int fibonacci_argument = 32;
 static volatile int board_side = 11;
-
-typedef struct node {
-  struct node* left;
-  struct node* right;
-  uint64_t value;
-} node;
-
-static PAGE_ALIGNED uint32_t numbers[kLength];
-static PAGE_ALIGNED uint32_t scratch[kLength];
-static PAGE_ALIGNED float xs[kLength];
-static PAGE_ALIGNED float ys[kLength];
-static PAGE_ALIGNED double matrices[3][kMatrixSide * kMatrixSide];
-static PAGE_ALIGNED float grids[2][kGridSide * kGridSide];
-static PAGE_ALIGNED char composite[kSieveLimit];
-static PAGE_ALIGNED node list[kTreeNodes];
-static PAGE_ALIGNED node tree[kTreeNodes];
-
-static void prepare(void) {
-  uint32_t state = 1;
-  for (size_t i = 0; i < kLength; i++) {
-    state = state * 1664525 + 1013904223;
-    numbers[i] = state >> 8;
-    xs[i] = (float)(i % 7);
-    grids[0][i] = (float)(i % 13);
-  }
-  for (size_t i = 0; i < (size_t)kMatrixSide * kMatrixSide; i++) {
-    matrices[0][i] = (double)(i % 5);
-    matrices[1][i] = (double)(i % 3);
-  }
-  for (size_t i = 0; i < kTreeNodes; i++) {
-    // The stride is coprime to the count, so the list passes every node before it ends.
-    const size_t next = (i + 7919) % kTreeNodes;
-    list[i] = (node){next == 0 ? NULL : &list[next], NULL, i};
-    const int is_leaf = 2 * i + 1 >= kTreeNodes;
-    tree[i] = (node){is_leaf ? NULL : &tree[2 * i + 1], is_leaf ? NULL : &tree[2 * i + 2], i};
-  }
-}
 
 static uint64_t sum(void) {
   uint32_t total = 0;
@@ -210,14 +165,7 @@ static uint64_t placements(uint32_t all, uint32_t columns, uint32_t rising, uint
 
 static uint64_t queens(void) { return placements((1U << board_side) - 1, 0, 0, 0); }
 
-#ifdef WITH_POLLS
-#define KERNEL_SET kWithPolls
-#else
-#define KERNEL_SET kWithoutPolls
-#endif
-
-const kernel_set KERNEL_SET = {prepare,
-                               {{"sum", sum},
+const kernel_set KERNEL_SET = {{{"sum", sum},
                                 {"saxpy", saxpy},
                                 {"hash", hash},
                                 {"matrix product", matrix_product},

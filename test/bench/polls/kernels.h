@@ -1,4 +1,4 @@
-// Kernels for measuring what polls cost. kernels.c is compiled twice: with the pass and without.
+// Kernels for measuring what polls cost. kernels.c is compiled with the pass and without.
 #ifndef HEDDLE_BENCH_POLLS_KERNELS_H
 #define HEDDLE_BENCH_POLLS_KERNELS_H
 
@@ -13,12 +13,11 @@ typedef struct kernel {
 } kernel;
 
 typedef struct kernel_set {
-  /// Fills the kernels' inputs.
-  void (*prepare)(void);
   kernel kernels[kKernelCount];
 } kernel_set;
 
-extern const kernel_set kWithPolls;
-extern const kernel_set kWithoutPolls;
+// The same source, built with the pass and without, at four offsets from a cache line's start.
+extern const kernel_set kWithPolls0, kWithPolls16, kWithPolls32, kWithPolls48;
+extern const kernel_set kWithoutPolls0, kWithoutPolls16, kWithoutPolls32, kWithoutPolls48;
 
 #endif

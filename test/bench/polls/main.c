@@ -8,10 +8,19 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "data.h"
 #include "heddle/safepoint.h"
 #include "kernels.h"
 
-enum { kDefaultRounds = 41, kMostRounds = 1001, kStretchRounds = 5 };
+enum { kDefaultRounds = 21, kMostRounds = 1001, kStretchRounds = 5, kPlacements = 4 };
+
+static const struct {
+  const kernel_set* plain;
+  const kernel_set* polling;
+} kBuilds[kPlacements] = {{&kWithoutPolls0, &kWithPolls0},
+                          {&kWithoutPolls16, &kWithPolls16},
+                          {&kWithoutPolls32, &kWithPolls32},
+                          {&kWithoutPolls48, &kWithPolls48}};
 
 __thread hd_tls HD_TLS;
 
@@ -62,41 +71,57 @@ static double median(double* values, size_t count) {
   return values[count / 2];
 }
 
+typedef struct {
+  double without;
+  double with;
+} times;
+
+static times median_times(const kernel* plain, const kernel* polling, size_t rounds) {
+  if (plain->run() != polling->run()) {
+    fprintf(stderr, "%s gives another result with polls\n", plain->name);
+    exit(1);
+  }
+  double plain_times[kMostRounds];
+  double polling_times[kMostRounds];
+  for (size_t round = 0; round < rounds; round++) {
+    plain_times[round] = time_of(plain);
+    polling_times[round] = time_of(polling);
+  }
+  return (times){median(plain_times, rounds), median(polling_times, rounds)};
+}
+
 int main(int argc, char** argv) {
   const size_t rounds = argc > 1 ? strtoul(argv[1], NULL, 10) : kDefaultRounds;
   if (rounds < 1 || rounds > kMostRounds) {
     fprintf(stderr, "usage: heddle-bench-polls [ROUNDS], with 1 to %d rounds\n", kMostRounds);
     return 2;
   }
-  kWithoutPolls.prepare();
-  kWithPolls.prepare();
+  prepare_data();
 
-  puts("| Kernel | Without, ms | With, ms | Ratio | Longest time to a poll, µs |");
-  puts("| --- | --- | --- | --- | --- |");
+  puts("| Kernel | Without, ms | With, ms | Ratio | Range over placements | Time to a poll, µs |");
+  puts("| --- | --- | --- | --- | --- | --- |");
   double log_sum = 0;
   double worst_stretch = 0;
   for (int index = 0; index < kKernelCount; index++) {
-    const kernel* plain = &kWithoutPolls.kernels[index];
-    const kernel* polling = &kWithPolls.kernels[index];
-    if (plain->run() != polling->run()) {
-      fprintf(stderr, "%s gives another result with polls\n", plain->name);
-      return 1;
+    times mean = {0, 0};
+    double least_ratio = INFINITY;
+    double greatest_ratio = 0;
+    for (int build = 0; build < kPlacements; build++) {
+      const times placed = median_times(&kBuilds[build].plain->kernels[index],
+                                        &kBuilds[build].polling->kernels[index], rounds);
+      mean.without += placed.without / kPlacements;
+      mean.with += placed.with / kPlacements;
+      least_ratio = fmin(least_ratio, placed.with / placed.without);
+      greatest_ratio = fmax(greatest_ratio, placed.with / placed.without);
     }
-    double plain_times[kMostRounds];
-    double polling_times[kMostRounds];
-    for (size_t round = 0; round < rounds; round++) {
-      plain_times[round] = time_of(plain);
-      polling_times[round] = time_of(polling);
-    }
-    const double without = median(plain_times, rounds);
-    const double with = median(polling_times, rounds);
+    const kernel* polling = &kBuilds[0].polling->kernels[index];
     const double stretch = time_to_safepoint(polling);
-    printf("| %s | %.2f | %.2f | %.2f | %.0f |\n", plain->name, without * 1e3, with * 1e3,
-           with / without, stretch * 1e6);
-    log_sum += log(with / without);
+    printf("| %s | %.2f | %.2f | %.2f | %.2f to %.2f | %.0f |\n", polling->name, mean.without * 1e3,
+           mean.with * 1e3, mean.with / mean.without, least_ratio, greatest_ratio, stretch * 1e6);
+    log_sum += log(mean.with / mean.without);
     worst_stretch = fmax(worst_stretch, stretch);
   }
-  printf("| Geometric mean; worst | | | %.2f | %.0f |\n", exp(log_sum / kKernelCount),
+  printf("| Geometric mean; worst | | | %.2f | | %.0f |\n", exp(log_sum / kKernelCount),
          worst_stretch * 1e6);
   return 0;
 }
