@@ -37,13 +37,30 @@ bool all_pairs(Value operation, Array* left, Array* right, const Same& same) {
   return result != kFalse;
 }
 
+// False if the element is certainly a String other than `text`.
+bool may_equal(Value element, std::string_view text) {
+  if (class_of(element) != cString) return true;
+  const std::string_view bytes = as<String>(element)->view();
+  return bytes.size() == text.size() && (text.empty() || bytes[0] == text[0]);
+}
+
+bool includes_string(Array* array, const String* string) {
+  for (size_t index = 0;; ++index, poll()) {
+    const Value element = array_read(array, index);
+    if (element.is_undef()) return false;
+    if (may_equal(element, string->view()) && same_value(element, string)) return true;
+  }
+}
+
 }  // namespace
 
 bool array_equal(Array* left, Array* right) { return all_pairs("=="_sym, left, right, equal); }
 
-bool array_eql(Array* left, Array* right) { return all_pairs("eql?"_sym, left, right, same_key); }
+[[gnu::flatten]] bool array_eql(Array* left, Array* right) {
+  return all_pairs("eql?"_sym, left, right, same_key);
+}
 
-Value array_compare(Array* left, Array* right) {
+[[gnu::flatten]] Value array_compare(Array* left, Array* right) {
   size_t index = 0;
   const Value result = with_guard_on_demand("<=>"_sym, left, right, [&](bool guarded) {
     for (; index < left->size() && index < right->size(); ++index, poll()) {
@@ -58,7 +75,7 @@ Value array_compare(Array* left, Array* right) {
   return fixnum(sign_of_difference(left->size(), right->size()));
 }
 
-uint64_t array_hash(Array* array) {
+[[gnu::flatten]] uint64_t array_hash(Array* array) {
   uint64_t hash = array->size();
   size_t index = 0;
   with_guard_on_demand("hash"_sym, array, nullptr, [&](bool guarded) {
@@ -73,6 +90,9 @@ uint64_t array_hash(Array* array) {
 }
 
 bool array_includes(Array* array, Value value) {
+  if (class_of(value) == cString && operators_are_builtin()) {
+    return includes_string(array, as<String>(value));
+  }
   const auto differs = [&](int64_t number) { return fixnum(number) != value; };
   for (size_t index = value.is_fixnum() ? scan_fixnums(array, differs) : 0;; ++index, poll()) {
     const Value element = array_read(array, index);

@@ -114,16 +114,18 @@ struct IdentityKey {
 
 struct HeapKey {
   Value value;
-  uint64_t hash = heap_key_hash(value);
+  // The commonest kind, which is hashed and compared with no search for its methods.
+  const String* text = class_of(value) == cString ? as<String>(value) : nullptr;
+  uint64_t hash = text != nullptr ? string_hash(text) : heap_key_hash(value);
 
-  bool operator()(const HashEntry& entry) const {
+  [[gnu::always_inline]] bool operator()(const HashEntry& entry) const {
     if (entry.hash != hash) return false;
     const Value stored = load(entry.key);
-    return stored == value || (!stored.is_undef() && same_heap_key(value, stored));
+    if (stored == value) return true;
+    if (text != nullptr) return is<String>(stored) && string_equal(text, as<String>(stored));
+    return !stored.is_undef() && same_heap_key(value, stored);
   }
-  Value for_storing() const {
-    return class_of(value) == cString ? string_frozen(as<String>(value)) : value;
-  }
+  Value for_storing() const { return text != nullptr ? string_frozen(as<String>(value)) : value; }
 };
 
 bool compares_by_identity(const Hash* hash, Value key) {
@@ -138,7 +140,7 @@ template <class Key>
   return entry != nullptr ? load(entry->value) : kUndef;
 }
 
-[[gnu::noinline]] Value lookup_heap_key(const Hash* hash, Value key) {
+[[gnu::noinline, gnu::flatten]] Value lookup_heap_key(const Hash* hash, Value key) {
   return hash_size(hash) == 0 ? kUndef : lookup(hash, HeapKey{key});
 }
 
@@ -219,7 +221,14 @@ Value remove(Hash* hash, const Key& key) {
 
 template <class Key>
 void increment(Hash* hash, const Key& key) {
-  const Value count = lookup(hash, key);
+  HashTable* table = load(hash->table);
+  HashEntry* entry = table != nullptr ? find_entry(table, key.hash, key) : nullptr;
+  const Value count = entry != nullptr ? load(entry->value) : kUndef;
+  // Finding the key may have run Ruby code, which may have replaced the table.
+  if (count.is_fixnum() && count.as_fixnum() < kFixnumMax && !is_multithreaded() &&
+      hash->table == table) {
+    return store(table, entry->value, fixnum(count.as_fixnum() + 1));
+  }
   if (!count.is_undef() && !is_integer(count)) raise_wrong_type(count, "Integer");
   insert(hash, key, count.is_undef() ? fixnum(1) : integer_add(count, fixnum(1)), true);
 }

@@ -60,6 +60,11 @@ Array* partition(String* self, Value pattern) {
 }
 
 bool includes(String* self, Value other) {
+  // In every encoding, a byte of ASCII is a character of its own.
+  const std::string_view wanted = is<String>(other) ? as<String>(other)->view() : "";
+  if (wanted.size() == 1 && ascii::is_ascii(wanted)) {
+    return self->view().find(wanted[0]) != std::string_view::npos;
+  }
   Span found;
   return locate(self, string_argument(other), 0, Direction::kForward, &found);
 }

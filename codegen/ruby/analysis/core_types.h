@@ -19,6 +19,11 @@ struct CoreCall {
 };
 
 bool is_core_method(ast::Name name);
+// Whether a call is likely to reach a method of that name that the program defines. If no built-in
+// value is known to answer to the name, it is the prediction for the receiver that is at fault.
+inline bool may_reach_program(ast::Name name, Type receiver) {
+  return receiver.may_be(Type::kObject) || !is_core_method(name);
+}
 // With `guess`, an operand of which nothing is known is taken to be like the other one.
 Type core_result(const CoreCall& call, bool guess);
 // The values that the block gets.

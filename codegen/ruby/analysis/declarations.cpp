@@ -177,9 +177,9 @@ class DeclarationFinder {
 
   void note_ancestor(const ast::Node& ancestor) {
     const auto* constant = ancestor.try_as<ast::Constant>();
-    if (constant != nullptr && has_builtin_constants(constant->name)) {
-      facts_.inherits_builtin_constants = true;
-    }
+    if (constant == nullptr || !has_builtin_constants(constant->name)) return;
+    (constant->name == "Math" ? facts_.inherits_math_constants
+                              : facts_.inherits_builtin_constants) = true;
   }
 
   static bool is_call_on(const ast::Call& call, std::initializer_list<Name> constants) {

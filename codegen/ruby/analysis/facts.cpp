@@ -146,9 +146,10 @@ const ClassFacts* Facts::class_named_by(const ast::Node& node) const {
 
 const ast::Node* Facts::value_named_by(const ast::Node& node) const {
   const ConstantFacts* binding = sole_binding(*this, node);
-  return binding != nullptr && !binding->values.empty() && !inherits_builtin_constants
-             ? binding->values.front()
-             : nullptr;
+  if (binding == nullptr || binding->values.empty() || inherits_builtin_constants) return nullptr;
+  const bool may_be_of_math = inherits_math_constants &&
+                              is_one_of(node.as<ast::Constant>().name, {"PI", "E", "DomainError"});
+  return may_be_of_math ? nullptr : binding->values.front();
 }
 
 const ClassFacts* Facts::class_made_by(const ast::Node* receiver, const ScopeFacts& scope) const {

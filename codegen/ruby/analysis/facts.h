@@ -168,8 +168,9 @@ struct Facts {
   std::unordered_set<Name> possible_names;   // of methods that are delegated, or named by a value
   std::unordered_set<Name> core_overrides;   // defined in a built-in class
   bool changes_core_freely = false;          // under names that the text does not show
-  bool inherits_builtin_constants = false;   // such as PI, after `include Math`
-  bool has_blank_objects = false;            // that may lack the methods of Kernel
+  bool inherits_builtin_constants = false;   // such as MAX, in a subclass of Float
+  bool inherits_math_constants = false;
+  bool has_blank_objects = false;  // that may lack the methods of Kernel
   bool may_start_threads = false;
   bool has_switch_points = false;
   bool may_stop_iteration = false;

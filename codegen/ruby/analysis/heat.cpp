@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ruby/analysis/core_types.h"
 #include "ruby/analysis/passes.h"
 #include "ruby/analysis/tree.h"
 
@@ -52,6 +53,7 @@ class HeatEstimator {
   void run(const Budget& budget) {
     for (const ScopeFacts& scope : facts_.scopes) add_scope(scope);
     propagate();
+    if (connect_doubtful_calls(budget)) propagate();
     const double threshold = find_threshold(budget);
     for (ScopeFacts& scope : facts_.scopes) {
       const Vertex& vertex = vertices_[vertex_of(scope)];
@@ -82,6 +84,12 @@ class HeatEstimator {
     const ast::Node* node;
     size_t vertex;
     const ScopeFacts* scope;
+  };
+
+  // A call that reaches the program's methods only if its receiver is not what was predicted.
+  struct DoubtfulCall {
+    size_t from;
+    size_t hub;
   };
 
   static size_t vertex_of(const ScopeFacts& scope) { return scope.id - 1; }
@@ -124,7 +132,7 @@ class HeatEstimator {
     } else if (const auto* call = node.try_as<ast::Call>()) {
       add_call(*call, vertex);
     } else if (const auto* update = node.try_as<ast::OperatorAssign>()) {
-      if (facts_.type_of(*update->target).has(Type::kObject)) call_named(update->operation, vertex);
+      call_if_likely(facts_.type_of(*update->target).has(Type::kObject), update->operation, vertex);
       add_writer(*update->target, vertex);
     } else if (const auto* assign = node.try_as<ast::Assign>()) {
       add_writer(*assign->target, vertex);
@@ -143,6 +151,27 @@ class HeatEstimator {
     if (name == kAnyProc || name == kAnyMethod || !facts_.methods_named(name).empty()) {
       connect(vertex, calls_of(name), times);
     }
+  }
+
+  void call_if_likely(bool is_likely, Name name, size_t vertex) {
+    if (is_likely) return call_named(name, vertex);
+    if (!facts_.methods_named(name).empty()) doubtful_calls_.push_back({vertex, calls_of(name)});
+  }
+
+  // A wrong prediction must not leave a busy method cold. The edges start at the main file, since
+  // from the calls they would make a vector's `+` seem to recurse through that of its Floats.
+  bool connect_doubtful_calls(const Budget& budget) {
+    bool has_connected = false;
+    for (const auto [from, hub] : doubtful_calls_) {
+      if (vertices_[from].frequency < budget.least_frequency ||
+          vertices_[hub].frequency >= budget.least_frequency) {
+        continue;
+      }
+      vertices_[hub].frequency = budget.least_frequency;
+      connect(0, hub, kOpenLoopTrips);
+      has_connected = true;
+    }
+    return has_connected;
   }
 
   // That a callback may lead to itself is no sign of recursion.
@@ -172,9 +201,9 @@ class HeatEstimator {
     if (const ScopeFacts* initialize = made ? made->find_method("initialize") : nullptr) {
       connect(vertex, vertex_of(*initialize));
     }
-    if (receiver.may_be(Type::kObject) || facts_.core_overrides.contains(call.name)) {
-      call_named(call.name, vertex);
-    }
+    call_if_likely(
+        may_reach_program(call.name, receiver) || facts_.core_overrides.contains(call.name),
+        call.name, vertex);
     if (receiver.has(Type::kObject) && has_block(call.arguments))
       call_back("each", *current_, vertex);
     const bool is_on_known_class = call.name == "new" && (made || !receiver.has(Type::kObject));
@@ -183,9 +212,22 @@ class HeatEstimator {
       for (const Name callback : callbacks_of(call.name))
         call_back(callback, *current_, vertex, times);
     }
-    const auto passed =
-        call.arguments.block_pass ? literal_name(*call.arguments.block_pass) : std::nullopt;
-    if (passed) call_named(*passed, vertex, kCollectionTrips);
+    if (call.arguments.block_pass != nullptr) add_passed_block(call, vertex);
+    const ast::NodeList values = call.arguments.values;
+    const auto taken =
+        call.name == "method" && values.size() == 1 ? literal_name(*values[0]) : std::nullopt;
+    if (taken) call_back(*taken, *current_, vertex, kOpenLoopTrips);
+  }
+
+  void add_passed_block(const ast::Call& call, size_t vertex) {
+    const ast::Node& passed = *call.arguments.block_pass;
+    if (const auto name = literal_name(passed)) return call_named(*name, vertex, kCollectionTrips);
+    const ScopeFacts& home = *current_->home;
+    const auto* variable = passed.try_as<ast::LocalVariable>();
+    if (variable == nullptr || variable->local != home.scope->parameters.block) return;
+    connect(vertex, yields_of(home.method_name()), trips(&call));
+    if (call.name != home.method_name())
+      connect(yields_of(call.name), yields_of(home.method_name()));
   }
 
   void add_inner(const ScopeFacts& inner, size_t vertex) {
@@ -271,6 +313,7 @@ class HeatEstimator {
   }
 
   void propagate() {
+    for (Vertex& vertex : vertices_) vertex.frequency = 0;
     vertices_[0].frequency = 1;
     std::vector<bool> is_final(vertices_.size());
     for (const size_t index : topological_order()) {
@@ -339,6 +382,7 @@ class HeatEstimator {
   std::unordered_map<Name, size_t> calls_;
   std::unordered_map<Name, size_t> yields_;
   std::vector<Loop> loops_;
+  std::vector<DoubtfulCall> doubtful_calls_;
 };
 
 }  // namespace

@@ -346,7 +346,7 @@ class TypePredictor {
     }
     const bool is_defined = facts_.defined_names.contains(call.name);
     const bool may_be_own = is_defined && (receiver.has(Type::kObject) || is_self_call(call) ||
-                                           (receiver.is_unknown() && !is_core_method(call.name)));
+                                           !is_core_method(call.name));
     const bool may_be_core = !may_be_own || !receiver.without(Type::kObject).is_unknown();
     Type result;
     if (block != nullptr) {

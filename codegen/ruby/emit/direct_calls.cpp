@@ -2,6 +2,7 @@
 //
 // The compiler lists what a call may reach, and gives each target one guard for every class that is
 // likely to lead to it. The core library fills a guard in when it sees the expectation come true.
+#include "ruby/analysis/core_types.h"
 #include "ruby/analysis/tree.h"
 #include "ruby/emit/call_site.h"
 
@@ -67,7 +68,7 @@ class DirectCalls {
     if (site_.name == "new" && emit_new()) return true;
     const bool is_own = site_.kind != CallKind::kPublic && site_.name != "===";
     const Type type = site_.receiver.type;
-    if (!is_own && !type.may_be(Type::kObject)) return false;
+    if (!is_own && !may_reach_program(site_.name, type)) return false;
     add_methods(is_own);
     add_attributes();
     size_t guards = 0;
