@@ -110,8 +110,28 @@ Value sum(Value self, Optional initial, Block block) {
   return summation.result();
 }
 
+// Unlike Enumerable#sum, it adds the leading Integers up exactly, and takes them as one term.
+Value array_sum_from_float(Array* self, Value start, Block block) {
+  Summation summation(start);
+  Value leading = fixnum(0);
+  array_each(self, [&](Value element) {
+    const Value term = block ? block(element) : element;
+    if (!leading.is_undef()) [[unlikely]] {
+      if (is_integer(term)) {
+        leading = integer_add(leading, term);
+        return;
+      }
+      summation.add(std::exchange(leading, kUndef));
+    }
+    summation.add(term);
+  });
+  if (!leading.is_undef()) summation.add(leading);
+  return summation.result();
+}
+
 Value array_sum(Array* self, Optional initial, Block block) {
   Value start = initial.value_or(fixnum(0));
+  if (is_float(start) && !self->empty()) return array_sum_from_float(self, start, block);
   const size_t scanned = block ? 0 : add_leading_fixnums(self, start);
   Summation summation(start);
   array_each(
