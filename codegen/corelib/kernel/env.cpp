@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <ctime>
 
 #include "corelib/array/array.h"
 #include "corelib/hash/hash.h"
@@ -31,6 +32,7 @@ Value env_set(Value, Value name, Value value) {
     } else if (setenv(key, text, 1) != 0) {
       error = HD_ERRNO;
     }
+    if (std::string_view(key) == "TZ") tzset();
   }
   if (error != 0) {
     TextBuffer call;
