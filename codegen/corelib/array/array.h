@@ -13,8 +13,8 @@
 // Generated code may inline these, with extent = array->buffer->extent:
 //   size    the low half of the extent
 //   index   if index < size, unsigned: slots[first + index], where first is the high half
-//   store   likewise, through the barrier, if the array is not frozen and `resized_in_parallel` is
-//   0 push    if it is not frozen, `threads_exist` is false and first + size < capacity: store to
+//   store   likewise, through the barrier, unless the array is frozen or `resized_in_parallel`
+//   push    if it is not frozen, `threads_exist` is false and first + size < capacity: store to
 //           slots[first + size], then add 1 to the extent
 #pragma once
 

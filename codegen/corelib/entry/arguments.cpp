@@ -15,15 +15,6 @@ bool takes_keywords(const Shape& shape) {
   return shape.keyword_count != 0 || shape.has_keyword_rest != 0;
 }
 
-[[noreturn]] void raise_keyword_error(const char* problem, const ValueBuffer& keys) {
-  TextBuffer message;
-  message << problem << (keys.size() == 1 ? " keyword: " : " keywords: ");
-  for (size_t index = 0; index < keys.size(); ++index) {
-    message << (index == 0 ? "" : ", ") << inspect_cstr(keys[index]);
-  }
-  raise(eArgumentError, "%s", message.c_str());
-}
-
 [[noreturn]] void raise_wrong_count(const Shape& shape, size_t given) {
   const size_t least = shape.required + shape.post;
   TextBuffer message;
@@ -79,14 +70,14 @@ void bind_keywords(const Shape& shape, Hash* given, Value* slot) {
     if (value.is_undef() && keyword.is_required != 0) missing.push(*keyword.name);
     *slot++ = value;
   }
-  if (!missing.empty()) raise_keyword_error("missing", missing);
+  if (!missing.empty()) raise_keyword_error("missing", {missing.data(), missing.size()});
   const bool has_others = given != nullptr && hash_size(given) > found;
   if (shape.has_keyword_rest != 0) {
     *slot = has_others ? unnamed_keywords(shape, given) : new_hash();
   } else if (has_others) {
     ValueBuffer unknown;
     for (const HashPair pair : HashEntries(unnamed_keywords(shape, given))) unknown.push(pair.key);
-    raise_keyword_error("unknown", unknown);
+    raise_keyword_error("unknown", {unknown.data(), unknown.size()});
   }
 }
 

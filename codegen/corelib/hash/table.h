@@ -1,9 +1,8 @@
 // The table behind a Hash: entries in insertion order, and for all but small tables an index.
 //
 // Invariants, which let readers go without a lock:
-//   H1. Entries are only appended. One that is deleted is never used again; a full table is
-//   replaced
-//       by a new one with the live entries, and stays as it was for readers that are still in it.
+//   H1. Entries are only appended. One that is deleted is never used again. A full table is
+//       replaced by one with the live entries, and stays as it was for readers that are in it.
 //   H2. An entry is complete before `used` or the index mentions it.
 //   H3. An entry is live while its value is not kUndef.
 //   H4. The index is at most half full, so every probe ends.

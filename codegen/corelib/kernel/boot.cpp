@@ -16,6 +16,7 @@ void init_kernel() {
   init_comparable();
   init_exception();
   init_exception_details();
+  init_locations();
   init_flow();
   init_output();
   init_features();

@@ -1,10 +1,7 @@
-// Exception, and backtraces as Ruby sees them.
+// Exception, `$!` and `$@`.
 //
 // An exception's hidden variables are "message", "cause", "trace" (the Trace from where it was
 // raised), and "backtrace" and "locations", which are made from the trace on demand.
-#include <climits>
-#include <cstdlib>
-
 #include "corelib/array/array.h"
 #include "corelib/kernel/kernel.h"
 #include "corelib/object/backtrace.h"
@@ -106,47 +103,6 @@ Value exception_full_message(Value self, Keywords options) {
   return full_message(self, highlight_option(options), order == "bottom"_sym);
 }
 
-Value callers(Args slice, bool as_locations) {
-  const Value one = fixnum(1);
-  Trace* trace = capture_trace();
-  return backtrace_from_frames(trace->begin(), trace->size, slice.empty() ? Args(&one, 1) : slice,
-                               as_locations);
-}
-
-// "block in Foo#bar" is "bar".
-Value base_label(Location* self) {
-  std::string_view label = self->frame.label;
-  if (const size_t in = label.rfind(" in "); in != std::string_view::npos) {
-    label.remove_prefix(in + 4);
-  }
-  const size_t separator = label.find_first_of("#.");
-  if (!label.starts_with('<') && separator != std::string_view::npos) {
-    label.remove_prefix(separator + 1);
-  }
-  return string_new(label);
-}
-
-Value absolute_path(Location* self) {
-  char* resolved = static_cast<char*>(allocate_untraced(PATH_MAX));
-  return string_new(realpath(self->frame.file, resolved) != nullptr ? resolved : self->frame.file);
-}
-
-void init_locations() {
-  Class* backtrace = define_class("Backtrace", cObject, define_class("Thread", cObject));
-  cLocation = define_class<Location>("Location", cObject, backtrace, nullptr);
-  def(cLocation, "path", [](Location* self) { return string_new(self->frame.file); });
-  def(cLocation, "absolute_path", absolute_path);
-  def(cLocation, "lineno", [](Location* self) { return self->frame.line; });
-  def(cLocation, "label", [](Location* self) { return string_new(self->frame.label); });
-  def(cLocation, "base_label", base_label);
-  def(cLocation, "to_s", [](Location* self) { return describe_frame(self->frame); });
-  def(cLocation, "inspect", [](Location* self) { return inspect(describe_frame(self->frame)); });
-
-  def_module_function(mKernel, "caller", [](Value, Args slice) { return callers(slice, false); });
-  def_module_function(mKernel, "caller_locations",
-                      [](Value, Args slice) { return callers(slice, true); });
-}
-
 void init_error_globals() {
   define_global("$!", kNil, [](Global*) { return fiber_state()->error; }, read_only_global);
   define_global(
@@ -185,7 +141,6 @@ void init_exception() {
     return detailed_message(self, highlight_option(options));
   });
   def(eException, "full_message", exception_full_message);
-  init_locations();
   init_error_globals();
 }
 

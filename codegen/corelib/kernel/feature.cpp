@@ -4,6 +4,7 @@
 #include "corelib/kernel/program.h"
 #include "corelib/object/global.h"
 #include "corelib/string/string.h"
+#include "corelib/thread/wait.h"
 #include "heddle/sync.h"
 
 namespace rb {
@@ -16,12 +17,6 @@ struct Feature {
 };
 
 SymbolTable* features;  // A root, once it is not null.
-
-void lock_feature(Feature* feature) {
-  const hd_interrupts mask = hd_interrupt_mask(HD_INTERRUPT_ALL);
-  hd_mutex_lock(&feature->loading, HD_FOREVER);
-  hd_interrupt_mask(mask);
-}
 
 }  // namespace
 
@@ -43,7 +38,7 @@ bool require_feature(std::string_view name) {
     raise(error);
   }
   if (hd_mutex_owner(&feature->loading) == hd_self()) return false;
-  lock_feature(feature);
+  lock_uninterruptibly(&feature->loading);
   const auto load_once = [&] {
     if (feature->is_loaded) return kFalse;
     if (feature->load != nullptr) feature->load();

@@ -16,6 +16,7 @@ void init_special_constants();
 void init_comparable();
 void init_exception();
 void init_exception_details();
+void init_locations();
 void init_flow();
 void init_output();
 void init_pretty_print();

@@ -4,6 +4,7 @@
 
 #include "corelib/array/array.h"
 #include "corelib/hash/hash.h"
+#include "corelib/hash/methods.h"
 #include "corelib/string/string.h"
 
 namespace rb {
@@ -142,19 +143,11 @@ Array* Record::to_array() const {
 Hash* Record::to_hash(Block block) const {
   Hash* hash = new_hash(size());
   for (size_t i = 0; i < size(); ++i) {
-    if (!block) {
+    if (block) {
+      hash_store_pair(hash, block(layout_.member(i), get(i)));
+    } else {
       hash_set(hash, layout_.member(i), get(i));
-      continue;
     }
-    const Value result = block(layout_.member(i), get(i));
-    const Array* pair = try_to_ary(result);
-    if (pair == nullptr) {
-      raise(eTypeError, "wrong element type %s (expected array)", class_name_of(result));
-    }
-    if (pair->size() != 2) {
-      raise(eArgumentError, "element has wrong array length (expected 2, was %zu)", pair->size());
-    }
-    hash_set(hash, array_at(pair, 0), array_at(pair, 1));
   }
   return hash;
 }

@@ -2,6 +2,7 @@
 #include <cinttypes>
 
 #include "corelib/array/array.h"
+#include "corelib/array/methods.h"
 #include "corelib/enumerable/enumerator.h"
 #include "corelib/hash/hash.h"
 #include "corelib/kernel/record.h"
@@ -114,12 +115,7 @@ Value struct_dig(Value self, Value key, Args rest) {
   const Record record(self);
   const int64_t index =
       record.layout().index_of(key.is_symbol() || is<String>(key) ? key : to_int(key));
-  const Value value = index >= 0 ? record.get(index) : kNil;
-  if (rest.empty() || value.is_nil()) return value;
-  if (!responds_to(value, "dig"_sym)) {
-    raise(eTypeError, "%s does not have #dig method", class_name_of(value));
-  }
-  return send_args(value, "dig"_sym, rest);
+  return dig_further(index >= 0 ? record.get(index) : kNil, rest);
 }
 
 Value values_at(Value self, Args selectors) {

@@ -7,7 +7,6 @@
 #include "corelib/process/clock.h"
 #include "corelib/regexp/regexp.h"
 #include "corelib/string/internal.h"
-#include "corelib/time/time.h"
 #include "corelib/time/time_object.h"
 
 namespace rb {
@@ -185,11 +184,6 @@ Time* time_from_ticks(Class* klass, Ticks ticks, Clock clock) {
   time->ticks = ticks;
   time->set_clock(clock);
   return time;
-}
-
-Value time_new(int64_t epoch_seconds, int64_t nanoseconds) {
-  return time_from_ticks(cTime, epoch_seconds * kTicksPerSecond + nanoseconds * kTicksPerNanosecond,
-                         {Clock::kLocal});
 }
 
 void define_time_construction() {
