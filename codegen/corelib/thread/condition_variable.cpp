@@ -28,7 +28,7 @@ Sleeper* add_sleeper(ConditionVariable* self) {
   do {
     newest = load(self->sleepers);
     Sleeper* older = newest;
-    while (older != nullptr && load(older->thread) == nullptr) older = older->older;
+    while (older != nullptr && load(older->thread) == nullptr) older = load(older->older);
     sleeper->older = older;
   } while (!compare_and_store(self, self->sleepers, newest, sleeper));
   return sleeper;
@@ -37,10 +37,11 @@ Sleeper* add_sleeper(ConditionVariable* self) {
 bool wake_oldest_sleeper(ConditionVariable* self) {
   for (;;) {
     Sleeper* oldest = nullptr;
-    for (Sleeper* each = load(self->sleepers); each != nullptr; each = each->older) {
+    for (Sleeper* each = load(self->sleepers); each != nullptr; each = load(each->older)) {
       if (load(each->thread) != nullptr) oldest = each;
     }
     if (oldest == nullptr) return false;
+    store(oldest, oldest->older, nullptr);  // Those waits have all ended.
     if (Thread* thread = claim(oldest)) {
       wake_thread(thread);
       return true;
@@ -71,7 +72,7 @@ ConditionVariable* condition_signal(ConditionVariable* self) {
 }
 
 ConditionVariable* condition_broadcast(ConditionVariable* self) {
-  for (Sleeper* each = load(self->sleepers); each != nullptr; each = each->older) {
+  for (Sleeper* each = load(self->sleepers); each != nullptr; each = load(each->older)) {
     if (Thread* thread = claim(each)) wake_thread(thread);
   }
   hd_condition_broadcast(&self->condition);
