@@ -30,7 +30,8 @@ Value each(Enumerator* self, Args extra, Block block) {
     Array* arguments = array_from(call.args());
     array_splice(arguments, kArrayEnd, 0, extra);
     const Args all(arguments->elements().values, arguments->size(), extra.has_keywords != 0);
-    self = new_enumerator(call.receiver, call.name, all, nullptr, real_class_of(self));
+    self = as<Enumerator>(allocate_instance(real_class_of(self)));
+    assign_call(self, self->call, DeferredCall::of(call.receiver, call.name, all));
   }
   return block ? run(self, block) : self;
 }
@@ -59,12 +60,16 @@ Enumerator* initialize(Enumerator* self, Optional size, Block block) {
   check_frozen(self);
   const Value generator = new_generator(require_block(block));
   store(self, self->size, checked_size(size.value_or(kNil)));
+  self->size_function = nullptr;
   assign_call(self, self->call, DeferredCall::of(generator, "each"_sym, {}));
   return self;
 }
 
 Enumerator* initialize_copy(Enumerator* self, Enumerator* original) {
   check_frozen(self);
+  if (real_class_of(self) != real_class_of(original)) {
+    raise(eTypeError, "initialize_copy should take same class object");
+  }
   if (load(original->cursor) != nullptr) raise(eTypeError, "can't copy execution context");
   DeferredCall call = checked_call(original);
   // One with parts iterates by a method of its own.

@@ -53,6 +53,7 @@ Enumerator* initialize(Enumerator* self, Value source, Optional size, Block bloc
     });
   }));
   store(self, self->size, checked_size(size.value_or(kNil)));
+  self->size_function = nullptr;
   assign_call(self, self->shown, DeferredCall::of(source, "each"_sym, {}));
   assign_call(self, self->call, DeferredCall::of(generator, "each"_sym, {}));
   return self;

@@ -223,7 +223,7 @@ void define_directories() {
                 [](Value self, Value path) { return children(self, path)->empty(); });
   def_singleton(cDir, "mkdir", [](Value, Value directory, Optional given_mode) {
     const char* path = to_path(directory);
-    const int64_t mode = to_int64(given_mode.value_or(fixnum(0777)));
+    const int mode = to_int32(given_mode.value_or(fixnum(0777)));
     return check_path_call(blocking_call([&] { return mkdir(path, mode); }), "dir_s_mkdir", path);
   });
   def_singleton(cDir, {"rmdir", "delete", "unlink"}, [](Value, Value directory) {

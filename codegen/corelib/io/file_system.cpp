@@ -189,7 +189,7 @@ void define_changes() {
   def_singleton(cFile, {"delete", "unlink"}, [](Value, Args files) {
     return apply_to_files(files, [](const char* path) { return unlink(path); });
   });
-  def_singleton(cFile, "chmod", [](Value, int64_t mode, Args files) {
+  def_singleton(cFile, "chmod", [](Value, int mode, Args files) {
     return apply_to_files(files, [&](const char* path) { return chmod(path, mode); });
   });
   def_singleton(cFile, "utime", [](Value, Value accessed, Value modified, Args files) {
@@ -213,7 +213,7 @@ void define_changes() {
   });
   def_singleton(cFile, "mkfifo", [](Value, Value file, Optional given_mode) {
     const char* path = to_path(file);
-    const int64_t mode = to_int64(given_mode.value_or(fixnum(0666)));
+    const int mode = to_int32(given_mode.value_or(fixnum(0666)));
     return check_path_call(blocking_call([&] { return mkfifo(path, mode); }), "rb_file_s_mkfifo",
                            path);
   });
@@ -222,7 +222,7 @@ void define_changes() {
     io_flush(self);
     return call_on_descriptor(self, [&](int number) { return ftruncate(number, size); });
   });
-  def(cFile, "chmod", [](IO* self, int64_t mode) {
+  def(cFile, "chmod", [](IO* self, int mode) {
     return call_on_descriptor(self, [&](int number) { return fchmod(number, mode); });
   });
 }

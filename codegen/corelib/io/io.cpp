@@ -55,7 +55,7 @@ int64_t position(IO* self) { return seek_to(self, 0, SEEK_CUR); }
 int to_whence(Value whence) {
   if (whence == "SET"_sym) return SEEK_SET;
   if (whence == "CUR"_sym) return SEEK_CUR;
-  return whence == "END"_sym ? SEEK_END : static_cast<int>(to_int64(whence));
+  return whence == "END"_sym ? SEEK_END : to_int32(whence);
 }
 
 Value read_at(IO* self, int64_t count, int64_t offset) {
@@ -180,28 +180,17 @@ IO* reopen(IO* self, Value target, Optional mode) {
   return self;
 }
 
-Array* new_pipe(Class* klass) {
-  int ends[2];
-  const int64_t result = opening_call([&] { return pipe2(ends, O_CLOEXEC); });
-  if (result < 0) raise_errno(static_cast<int>(-result));
-  IO* reader = new_io(klass, adopt_descriptor(ends[0]), 0);
-  IO* writer = new_io(klass, 0, adopt_descriptor(ends[1]));
-  writer->is_sync = true;
-  return array_of(reader, writer);
-}
-
 Value pipe_method(Class* self, Optional encoding, Keywords options, Block block) {
-  Array* pair = new_pipe(self);
+  const auto wrap = [&](hd_fd fd, bool reads) {
+    return new_io(self, reads ? fd : 0, reads ? 0 : fd);
+  };
+  Array* pair = open_pair([](int* ends) { return pipe2(ends, O_CLOEXEC); }, nullptr, wrap);
   IO* reader = as<IO>(array_at(pair, 0));
   IO* writer = as<IO>(array_at(pair, 1));
+  writer->is_sync = true;
   if (encoding.present()) set_encoding(reader, *encoding, {}, {});
   if (options.get("binmode"_sym).truthy()) reader->is_binary = writer->is_binary = true;
-  if (!block) return pair;
-  return ensure([&] { return block(pair); },
-                [&] {
-                  io_close(reader);
-                  io_close(writer);
-                });
+  return yield_pair_and_close(pair, block);
 }
 
 IO* define_standard_stream(const char* constant, const char* path, int number) {

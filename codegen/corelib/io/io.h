@@ -53,7 +53,7 @@ extern Class *cIO, *cFile;
 // Puts a descriptor under the runtime's care, or else closes it and raises.
 hd_fd adopt_descriptor(int number, uint32_t flags = 0);
 // Opens `io` on descriptors, either of which may be 0. They are closed with it, or once it has been
-// collected.
+// collected, or at once if this fails.
 void attach_descriptors(IO* io, hd_fd read_fd, hd_fd write_fd);
 // Made on first use.
 Ownership* ownership_of(IO* io);

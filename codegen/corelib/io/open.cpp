@@ -10,7 +10,7 @@
 namespace rb {
 namespace {
 
-constexpr int64_t kUsualPermissions = 0666;
+constexpr int kUsualPermissions = 0666;
 constexpr int kWriteAfresh = O_WRONLY | O_CREAT | O_TRUNC;
 
 bool names_binary(Value encoding) {
@@ -48,7 +48,7 @@ void attach_in_mode(IO* io, hd_fd fd, OpenMode mode) {
 
 int open_descriptor(const char* path, int flags, Value permissions) {
   const auto bits =
-      static_cast<mode_t>(permissions.is_nil() ? kUsualPermissions : to_int64(permissions));
+      static_cast<mode_t>(permissions.is_nil() ? kUsualPermissions : to_int32(permissions));
   const int64_t result = opening_call([&] { return open(path, flags | O_CLOEXEC, bits); });
   return static_cast<int>(check_path_call(result, "rb_sysopen", path));
 }
@@ -64,15 +64,15 @@ IO* open_file(IO* io, Value path, OpenMode mode, Value permissions) {
   return io;
 }
 
-void initialize_from_descriptor(IO* self, int64_t number, Optional given_mode, Keywords options) {
-  const int flags = fcntl(static_cast<int>(number), F_GETFL);
+void initialize_from_descriptor(IO* self, int number, Optional given_mode, Keywords options) {
+  const int flags = fcntl(number, F_GETFL);
   if (flags < 0) raise_errno(HD_ERRNO);
   const OpenMode mode = open_mode(given_mode.value_or(kNil), options, {.flags = flags});
   const bool is_borrowed = number <= STDERR_FILENO;
   ownership_of(self)->leaves_open = options.get("autoclose"_sym) == kFalse;
   hd_fd fd = 0;
   const IoResult result =
-      hd_fd_adopt(static_cast<int>(number), HD_FD_SHARED | (is_borrowed ? HD_FD_BORROWED : 0), &fd);
+      hd_fd_adopt(number, HD_FD_SHARED | (is_borrowed ? HD_FD_BORROWED : 0), &fd);
   if (result.status == HD_INVALID) {
     // Another stream has the descriptor, and must not lose it when this one is collected.
     const int access = mode.flags & O_ACCMODE;
@@ -91,7 +91,7 @@ void initialize_from_descriptor(IO* self, int64_t number, Optional given_mode, K
 
 void initialize_file(IO* self, Value path, Optional mode, Optional permissions, Keywords options) {
   if (self->is_initialized) raise(eRuntimeError, "reinitializing File");
-  if (path.is_fixnum()) return initialize_from_descriptor(self, path.as_fixnum(), mode, options);
+  if (path.is_fixnum()) return initialize_from_descriptor(self, to_int32(path), mode, options);
   open_file(self, path, open_mode(mode.value_or(kNil), options),
             permissions.value_or(options.get("perm"_sym)));
 }
@@ -155,10 +155,10 @@ int64_t copy_stream(Value, Value source, Value target, Optional length) {
   return copied;
 }
 
-Value lock_file(IO* self, int64_t operation) {
+Value lock_file(IO* self, int operation) {
   io_flush(self);
   const int64_t is_taken = call_on_descriptor(self, [&](int number) {
-    if (flock(number, static_cast<int>(operation)) == 0) return 1;
+    if (flock(number, operation) == 0) return 1;
     return errno == EWOULDBLOCK ? 0 : -1;
   });
   return is_taken != 0 ? fixnum(0) : kFalse;
@@ -185,13 +185,13 @@ OpenMode open_mode(Value given, Keywords options, OpenMode mode) {
   }
   if (given.is_nil()) given = options.get("mode"_sym);
   if (given.is_fixnum()) {
-    mode.flags = static_cast<int>(given.as_fixnum());
+    mode.flags = to_int32(given);
   } else if (!given.is_nil()) {
     const bool was_binary = mode.is_binary;
     mode = parse_mode(to_str(given));
     mode.is_binary |= was_binary;
   }
-  mode.flags |= static_cast<int>(to_int64(options.get("flags"_sym, fixnum(0))));
+  mode.flags |= to_int32(options.get("flags"_sym, fixnum(0)));
   if (options.get("binmode"_sym).truthy()) mode.is_binary = true;
   const Value encoding = options.get("encoding"_sym, options.get("external_encoding"_sym));
   if (!encoding.is_nil()) mode.is_binary = names_binary(encoding);
@@ -205,7 +205,7 @@ void define_opening() {
   def(cIO, "initialize", initialize_from_descriptor);
   def(cFile, "initialize", initialize_file);
   def(cFile, "flock", lock_file);
-  def_singleton(cIO, "for_fd", [](Class* self, int64_t number, Optional mode, Keywords options) {
+  def_singleton(cIO, "for_fd", [](Class* self, int number, Optional mode, Keywords options) {
     IO* io = cast<IO>(allocate_instance(self));
     initialize_from_descriptor(io, number, mode, options);
     return io;

@@ -1,13 +1,12 @@
 // The library "socket": TCP and Unix-domain streams.
-#include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <climits>
 
 #include "corelib/array/array.h"
+#include "corelib/io/socket_address.h"
 #include "corelib/io/stream.h"
 #include "corelib/object/buffer.h"
 #include "corelib/string/string.h"
@@ -16,85 +15,14 @@
 namespace rb {
 namespace {
 
-Class *cTCPSocket, *cUNIXSocket, *cSocket, *cAddrinfo, *eSocketError, *eResolutionError;
+Class *cTCPSocket, *cUNIXSocket, *cSocket, *eSocketError;
 
-struct Address {
-  sockaddr_storage storage;
-  socklen_t length;
-
-  sockaddr* raw() { return reinterpret_cast<sockaddr*>(&storage); }
-  int family() const { return storage.ss_family; }
-};
-
-// What a name resolves to. Further addresses are never tried.
-struct Addresses {
-  static constexpr size_t kCapacity = 8;
-
-  Address list[kCapacity];
-  size_t count;
-
-  Address* begin() { return list; }
-  Address* end() { return list + count; }
-};
-
-struct AddressObject : HeapObject {
-  Address address;
-};
-
-Addresses resolve_address(Value host, Value port, bool is_listening) {
-  const char* name = host.is_nil() ? nullptr : string_cstr(to_str(host));
-  if (name != nullptr && name[0] == '\0') name = "0.0.0.0";
-  const char* service = port.is_fixnum() ? to_s_cstr(port)
-                        : port.is_nil()  ? "0"
-                                         : string_cstr(to_str(port));
-  const addrinfo hints = {.ai_flags = is_listening ? AI_PASSIVE : 0, .ai_socktype = SOCK_STREAM};
-  Addresses addresses = {};
-  int error = 0;
-  blocking_call([&] {
-    addrinfo* found = nullptr;
-    error = getaddrinfo(name, service, &hints, &found);
-    for (const addrinfo* each = found; each != nullptr && addresses.count < Addresses::kCapacity;
-         each = each->ai_next) {
-      Address& address = addresses.list[addresses.count++];
-      std::memcpy(&address.storage, each->ai_addr, each->ai_addrlen);
-      address.length = each->ai_addrlen;
-    }
-    if (found != nullptr) freeaddrinfo(found);
-    return 0;
-  });
-  if (error != 0) raise(eResolutionError, "getaddrinfo(3): %s", gai_strerror(error));
-  return addresses;
-}
-
-Addresses unix_address(const char* path) {
-  Addresses addresses = {.count = 1};
-  auto* address = reinterpret_cast<sockaddr_un*>(addresses.list[0].raw());
-  const size_t length = std::strlen(path);
-  if (length > sizeof(address->sun_path)) {
-    raise(eArgumentError, "too long unix socket path (%zu bytes given but %zu bytes max)", length,
-          sizeof(address->sun_path));
-  }
-  address->sun_family = AF_UNIX;
-  std::memcpy(address->sun_path, path, length);
-  addresses.list[0].length = sizeof(sockaddr_un);
-  return addresses;
-}
-
-IO* attach_socket(IO* io, hd_fd fd) {
-  attach_descriptors(io, fd, fd);
+IO* as_socket(IO* io) {
   io->is_sync = io->is_binary = io->is_duplex = true;
   return io;
 }
 
-IO* new_socket(Class* klass, hd_fd fd) {
-  return attach_socket(cast<IO>(allocate_instance(klass)), fd);
-}
-
-// Returns minus errno if it fails.
-int open_socket(int family) {
-  return static_cast<int>(
-      opening_call([&] { return socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0); }));
-}
+IO* new_socket(Class* klass, hd_fd fd) { return as_socket(new_io(klass, fd, fd)); }
 
 const char* describe_call(const char* call, Value host, Value port) {
   TextBuffer text;
@@ -102,15 +30,30 @@ const char* describe_call(const char* call, Value host, Value port) {
   return text.c_str();
 }
 
-// Returns errno, or 0.
-int connect_to_any(IO* io, Addresses addresses, hd_time deadline) {
+// What became of a new socket: its descriptor, or else it has been closed and there is an errno.
+struct Prepared {
+  hd_fd fd = 0;
+  int error = 0;
+};
+
+// Opens `io` on the first address for which `prepare` succeeds. Returns errno, or 0.
+int open_on_any(IO* io, Addresses& addresses, FunctionRef<Prepared(int, Address&)> prepare) {
   int error = EADDRNOTAVAIL;
   for (Address& address : addresses) {
-    const int number = open_socket(address.family());
-    if (number < 0) {
-      error = -number;
-      continue;
+    const auto number = static_cast<int>(
+        opening_call([&] { return socket(address.family(), SOCK_STREAM | SOCK_CLOEXEC, 0); }));
+    const Prepared prepared = number >= 0 ? prepare(number, address) : Prepared{.error = -number};
+    if (prepared.fd != 0) {
+      attach_descriptors(as_socket(io), prepared.fd, prepared.fd);
+      return 0;
     }
+    error = prepared.error;
+  }
+  return error;
+}
+
+int connect_to_any(IO* io, Addresses addresses, hd_time deadline) {
+  return open_on_any(io, addresses, [&](int number, Address& address) -> Prepared {
     const hd_fd fd = adopt_descriptor(number);
     IoResult result = HD_CLOSED;
     const auto connect = [&] {
@@ -123,34 +66,22 @@ int connect_to_any(IO* io, Addresses addresses, hd_time deadline) {
     ensure(connect, [&] {
       if (result.status != HD_OK) hd_fd_close(fd);
     });
-    if (result.status == HD_OK) {
-      attach_socket(io, fd);
-      return 0;
-    }
-    error = result.status == HD_TIMED_OUT ? ETIMEDOUT : result.error;
-  }
-  return error;
+    if (result.status == HD_OK) return {fd};
+    return {.error = result.status == HD_TIMED_OUT ? ETIMEDOUT : result.error};
+  });
 }
 
-// Returns errno, or 0.
 int listen_on_any(IO* io, Addresses addresses) {
-  int error = EADDRNOTAVAIL;
-  for (Address& address : addresses) {
-    const int number = open_socket(address.family());
-    if (number < 0) {
-      error = -number;
-      continue;
-    }
+  return open_on_any(io, addresses, [](int number, Address& address) -> Prepared {
     const int on = 1;
     setsockopt(number, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
     if (bind(number, address.raw(), address.length) == 0 && listen(number, SOMAXCONN) == 0) {
-      attach_socket(io, adopt_descriptor(number));
-      return 0;
+      return {adopt_descriptor(number)};
     }
-    error = HD_ERRNO;
+    const int error = HD_ERRNO;
     close(number);
-  }
-  return error;
+    return {.error = error};
+  });
 }
 
 void initialize_tcp_socket(IO* self, Value host, Value port, Keywords options) {
@@ -195,18 +126,11 @@ Value socket_pair(Class* self, Optional first, Optional second, Optional, Block 
       type != fixnum(SOCK_STREAM)) {
     raise(eNotImplementedError, "only stream sockets are supported");
   }
-  int ends[2];
-  const int64_t result =
-      opening_call([&] { return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends); });
-  if (result < 0) raise_errno(static_cast<int>(-result), "socketpair(2)");
-  IO* near = new_socket(self, adopt_descriptor(ends[0]));
-  IO* far = new_socket(self, adopt_descriptor(ends[1]));
-  if (!block) return array_of(near, far);
-  return ensure([&] { return block(array_of(near, far)); },
-                [&] {
-                  io_close(near);
-                  io_close(far);
-                });
+  const auto call = [](int* ends) {
+    return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends);
+  };
+  const auto wrap = [&](hd_fd fd, bool) { return new_socket(self, fd); };
+  return yield_pair_and_close(open_pair(call, "socketpair(2)", wrap), block);
 }
 
 template <bool kOfPeer>
@@ -218,27 +142,9 @@ Address address_of(IO* io) {
   return address;
 }
 
-Value numeric_host(Address address) {
-  char host[NI_MAXHOST] = "";
-  getnameinfo(address.raw(), address.length, host, sizeof(host), nullptr, 0, NI_NUMERICHOST);
-  return string_new(host);
-}
-
-// The port is at the same place for both IP families.
-int port_of(Address address) {
-  return ntohs(reinterpret_cast<sockaddr_in*>(address.raw())->sin_port);
-}
-
-Value unix_path(Address address) {
-  return string_new(reinterpret_cast<sockaddr_un*>(address.raw())->sun_path);
-}
-
 template <bool kOfPeer>
 Array* address_list(IO* self, Optional) {
-  const Address address = address_of<kOfPeer>(self);
-  if (address.family() == AF_UNIX) return array_of(string_new("AF_UNIX"), unix_path(address));
-  return array_of(string_new(address.family() == AF_INET6 ? "AF_INET6" : "AF_INET"),
-                  fixnum(port_of(address)), numeric_host(address), numeric_host(address));
+  return describe_address(address_of<kOfPeer>(self));
 }
 
 Value ip_socket_inspect(IO* self) {
@@ -253,20 +159,17 @@ Value ip_socket_inspect(IO* self) {
 
 template <bool kOfPeer>
 Value address_object(IO* self) {
-  const Address address = address_of<kOfPeer>(self);
-  auto* object = allocate<AddressObject>(cAddrinfo);
-  object->address = address;
-  return object;
+  return new_addrinfo(address_of<kOfPeer>(self));
 }
 
 // A number, or the name of a constant of Socket with or without one of the prefixes.
 int socket_constant(Value value, std::initializer_list<const char*> prefixes) {
-  if (value.is_fixnum()) return static_cast<int>(value.as_fixnum());
+  if (value.is_fixnum()) return to_int32(value);
   for (const char* prefix : prefixes) {
     TextBuffer name;
     name << prefix << symbol_name(to_symbol(value));
     const Value constant = const_find(cSocket, intern(name.view()));
-    if (constant.is_fixnum()) return static_cast<int>(constant.as_fixnum());
+    if (constant.is_fixnum()) return to_int32(constant);
   }
   raise(eSocketError, "unknown socket constant: %s", to_s_cstr(value));
 }
@@ -274,8 +177,7 @@ int socket_constant(Value value, std::initializer_list<const char*> prefixes) {
 int64_t set_option(IO* self, Value given_level, Value given_name, Value given_value) {
   const int level = socket_constant(given_level, {"", "SOL_", "IPPROTO_"});
   const int name = socket_constant(given_name, {"", level == SOL_SOCKET ? "SO_" : "TCP_"});
-  const int number = given_value.is_fixnum() ? static_cast<int>(given_value.as_fixnum())
-                                             : int{given_value.truthy()};
+  const int number = given_value.is_fixnum() ? to_int32(given_value) : int{given_value.truthy()};
   const std::string_view bytes =
       is<String>(given_value)
           ? as<String>(given_value)->view()
@@ -340,9 +242,8 @@ void define_server(Class* server) {
     IO* connection = accept_connection(self, HD_NO_WAIT);
     return connection != nullptr ? connection : would_block(HD_READABLE, options, "accept(2)");
   });
-  def(server, "listen", [](IO* self, int64_t backlog) {
-    return call_on_descriptor(
-        self, [&](int number) { return listen(number, static_cast<int>(backlog)); });
+  def(server, "listen", [](IO* self, int backlog) {
+    return call_on_descriptor(self, [&](int number) { return listen(number, backlog); });
   });
 }
 
@@ -357,7 +258,7 @@ void define_socket_class(Class* basic) {
   cSocket = define_class("Socket", basic);
   for (const auto& [name, number] : kConstants) define_const(cSocket, name, fixnum(number));
   eSocketError = define_class("SocketError", eStandardError);
-  eResolutionError = define_class("ResolutionError", eSocketError, cSocket);
+  define_socket_addresses(cSocket, eSocketError);
   undef_method(singleton_class_of(cSocket), "new"_sym);
   def_singleton(cSocket, {"pair", "socketpair"}, socket_pair);
   def_singleton(cSocket, "tcp", [](Value, Value host, Value port, Keywords options, Block block) {
@@ -399,9 +300,6 @@ void load_sockets() {
     def(klass, "addr", address_list<false>);
     def(klass, "peeraddr", address_list<true>);
   }
-  cAddrinfo = define_class<AddressObject>("Addrinfo", cObject, nullptr, nullptr);
-  def(cAddrinfo, "ip_address", [](AddressObject* self) { return numeric_host(self->address); });
-  def(cAddrinfo, "ip_port", [](AddressObject* self) { return port_of(self->address); });
 }
 
 }  // namespace rb

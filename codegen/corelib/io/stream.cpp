@@ -5,10 +5,10 @@
 
 #include <csignal>
 
+#include "corelib/array/array.h"
 #include "corelib/object/model.h"
 #include "corelib/string/string.h"
 #include "corelib/thread/wait.h"
-#include "heddle/runtime.h"
 
 namespace rb {
 
@@ -95,6 +95,21 @@ Value new_stream_error(const IO* io, int number, const char* function) {
   return new_errno_error(number, detail.c_str());
 }
 
+void close_on_failure(hd_fd first, hd_fd second, FunctionRef<void()> step) {
+  bool succeeded = false;
+  ensure(
+      [&] {
+        step();
+        succeeded = true;
+        return kNil;
+      },
+      [&] {
+        if (succeeded) return;
+        if (first != 0) hd_fd_close(first);
+        if (second != 0 && second != first) hd_fd_close(second);
+      });
+}
+
 void check_open(const IO* io) {
   if (!io->is_initialized) raise(eIOError, "uninitialized stream");
   if (io->is_closed()) raise(eIOError, "closed stream");
@@ -131,33 +146,6 @@ void raise_stream_error(const IO* io, IoResult result, const char* function) {
   raise(error);
 }
 
-int64_t blocking_call(FunctionRef<int64_t()> call) {
-  int64_t result = 0;
-  const auto run = [&] {
-    result = call();
-    if (result < 0) result = -errno;
-  };
-  const hd_entry entry = [](void* function) -> void* {
-    (*static_cast<decltype(run)*>(function))();
-    return nullptr;
-  };
-  blocking_wait([&] {
-    hd_foreign_call(entry, const_cast<void*>(static_cast<const void*>(&run)),
-                    HD_FOREIGN_INTERRUPTIBLE);
-    return result == -EINTR ? HD_INTERRUPTED : HD_OK;
-  });
-  return result;
-}
-
-int64_t opening_call(FunctionRef<int64_t()> call) {
-  const int64_t result = blocking_call(call);
-  if (result != -EMFILE && result != -ENFILE) return result;
-  flush_all_streams();
-  hd_gc_collect(HD_COLLECT_MAJOR);
-  blocking_wait([] { return hd_finalizers_wait(HD_FOREVER); });
-  return blocking_call(call);
-}
-
 int64_t call_on_descriptor(const IO* io, FunctionRef<int64_t(int)> call, const char* function) {
   const hd_fd fd = descriptor_of(io);
   int number = -1;
@@ -171,13 +159,6 @@ int64_t call_on_descriptor(const IO* io, FunctionRef<int64_t(int)> call, const c
       [&] { hd_fd_unpin(fd); });
   if (result < 0) raise(new_stream_error(io, static_cast<int>(-result), function));
   return result;
-}
-
-int64_t check_path_call(int64_t result, const char* function, const char* path) {
-  if (result >= 0) return result;
-  TextBuffer detail;
-  detail << "@ " << function << " - " << path;
-  raise_errno(static_cast<int>(-result), detail.c_str());
 }
 
 hd_fd adopt_descriptor(int number, uint32_t flags) {
@@ -196,20 +177,40 @@ Ownership* ownership_of(IO* io) {
 }
 
 void attach_descriptors(IO* io, hd_fd read_fd, hd_fd write_fd) {
+  const bool has_two = read_fd != 0 && write_fd != 0 && write_fd != read_fd;
+  const auto arrange_closing = [&] {
+    if (read_fd != 0) close_when_collected(io, read_fd);
+    if (write_fd != 0 && write_fd != read_fd) close_when_collected(io, write_fd);
+  };
+  if (io->ownership != nullptr && io->ownership->leaves_open) {
+    arrange_closing();
+  } else {
+    close_on_failure(read_fd, write_fd, arrange_closing);
+  }
   __atomic_store_n(&io->read_fd, read_fd, __ATOMIC_RELEASE);
   __atomic_store_n(&io->write_fd, write_fd, __ATOMIC_RELEASE);
   io->is_initialized = true;
-  if (read_fd != 0) close_when_collected(io, read_fd);
-  if (write_fd != 0 && write_fd != read_fd) {
-    close_when_collected(io, write_fd);
-    if (read_fd != 0) io->is_duplex = true;
-  }
+  if (has_two) io->is_duplex = true;
 }
 
 IO* new_io(Class* klass, hd_fd read_fd, hd_fd write_fd) {
-  IO* io = cast<IO>(allocate_instance(klass));
+  IO* io = nullptr;
+  close_on_failure(read_fd, write_fd, [&] { io = cast<IO>(allocate_instance(klass)); });
   attach_descriptors(io, read_fd, write_fd);
   return io;
+}
+
+Array* open_pair(FunctionRef<int(int*)> call, const char* detail,
+                 FunctionRef<IO*(hd_fd, bool)> wrap) {
+  int ends[2];
+  const int64_t result = opening_call([&] { return call(ends); });
+  if (result < 0) raise_errno(static_cast<int>(-result), detail);
+  IO* first = nullptr;
+  ensure([&] { return first = wrap(adopt_descriptor(ends[0]), true); },
+         [&] {
+           if (first == nullptr) close(ends[1]);
+         });
+  return array_of(first, wrap(adopt_descriptor(ends[1]), false));
 }
 
 IO* to_io(Value value) { return as<IO>(convert(value, cIO, "to_io"_sym)); }
@@ -333,6 +334,17 @@ void io_close(IO* io) {
         return kNil;
       },
       close_descriptors);
+}
+
+Value yield_pair_and_close(Array* pair, Block block) {
+  if (!block) return pair;
+  IO* first = as<IO>(array_at(pair, 0));
+  IO* second = as<IO>(array_at(pair, 1));
+  return ensure([&] { return block(pair); },
+                [&] {
+                  io_close(first);
+                  io_close(second);
+                });
 }
 
 Value yield_and_close(Value io, Block block) {

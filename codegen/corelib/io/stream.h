@@ -1,13 +1,16 @@
-// What the files of corelib/io share.
+// What the files of corelib/io share, with each other and with the redirections of child processes.
 #pragma once
 
 #include <cerrno>
 
 #include "corelib/io/io.h"
+#include "corelib/io/system_call.h"
 #include "corelib/object/control.h"
 #include "corelib/object/define.h"
 
 namespace rb {
+
+struct Array;
 
 void define_io_methods();
 void define_reading();
@@ -38,16 +41,9 @@ bool wait_for_stream(const IO* io, hd_mutex* lock, hd_time deadline,
 // `function` is what ruby's message names before the path.
 [[noreturn]] void raise_stream_error(const IO* io, IoResult result, const char* function = nullptr);
 
-// Runs a system call that may block, off the worker. Returns its result, or minus errno.
-int64_t blocking_call(FunctionRef<int64_t()> call);
-// The same for one that makes descriptors. If they have run out, it collects the streams that
-// nothing refers to and tries once more.
-int64_t opening_call(FunctionRef<int64_t()> call);
 // Runs a system call on the stream's descriptor, and raises if it fails.
 int64_t call_on_descriptor(const IO* io, FunctionRef<int64_t(int)> call,
                            const char* function = nullptr);
-// Raises as in "No such file or directory @ function - path" if `result` is negative.
-int64_t check_path_call(int64_t result, const char* function, const char* path);
 
 // Gives the bytes that were read ahead back to a file.
 void discard_read_ahead(IO* io);
@@ -95,6 +91,10 @@ Value would_block(uint32_t wanted, Keywords options, const char* operation);
 
 // `yield io`, and then closes it; without a block, `io`.
 Value yield_and_close(Value io, Block block);
+// Two streams, which `wrap(fd, is_first)` makes for the descriptors that a call such as pipe gives.
+Array* open_pair(FunctionRef<int(int*)> call, const char* detail,
+                 FunctionRef<IO*(hd_fd, bool)> wrap);
+Value yield_pair_and_close(Array* pair, Block block);
 // From a String, or by `to_path`.
 const char* to_path(Value path);
 // File.expand_path

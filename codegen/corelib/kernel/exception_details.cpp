@@ -94,7 +94,7 @@ void initialize_system_call_error(Value self, Args args) {
   if (number.is_nil()) {
     message << "unknown error";
   } else {
-    const Value bare = new_errno_error(static_cast<int>(to_int64(number)));
+    const Value bare = new_errno_error(to_int32(number));
     message << to_s(bare)->view();
     // The object becomes an instance of the Errno class, which has the same slots or more.
     Class* specific = class_of(bare);

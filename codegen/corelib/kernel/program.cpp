@@ -56,7 +56,7 @@ Proc* take_exit_block() {
 
 int to_exit_status(Value status) {
   if (status == kTrue) return EXIT_SUCCESS;
-  return status == kFalse ? EXIT_FAILURE : static_cast<int>(to_int64(status));
+  return status == kFalse ? EXIT_FAILURE : to_int32(status);
 }
 
 [[noreturn]] void raise_exit(int status, Value message) {

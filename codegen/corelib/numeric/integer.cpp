@@ -9,12 +9,14 @@
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
+#include <new>
 #include <numeric>
 
 #include "corelib/numeric/floor_division.h"
 #include "corelib/numeric/internal.h"
 #include "corelib/numeric/number_text.h"
 #include "corelib/object/error.h"
+#include "corelib/object/library_call.h"
 #include "corelib/string/builder.h"
 
 namespace rb {
@@ -27,8 +29,8 @@ constexpr uint64_t kMaxBits = uint64_t{1} << 33;
 
 mp_limb_t* limbs_of(Bignum* bignum) { return reinterpret_cast<mp_limb_t*>(bignum + 1); }
 
-Bignum* allocate_bignum(size_t limb_count) {
-  return allocate_leaf<Bignum>(cInteger, limb_count * sizeof(mp_limb_t));
+Bignum* allocate_bignum(size_t limbs) {
+  return allocate_leaf<Bignum>(cInteger, limbs * sizeof(mp_limb_t));
 }
 
 // Raises NoMemoryError before GMP spends time and memory on a result that the heap would refuse.
@@ -40,8 +42,43 @@ void check_room_for(uint64_t bits) {
 // GMP itself would abort the process. Unwinding through it leaks that operation's temporaries.
 void* reallocate_for_gmp(void* memory, size_t /*old_size*/, size_t size) {
   void* moved = std::realloc(memory, size);
-  if (moved == nullptr) raise_no_memory();
+  if (moved == nullptr) throw std::bad_alloc();
   return moved;
+}
+
+// GMP keeps temporaries on the stack, 104 KB at most as measured. Below kManyLimbs they fit in the
+// stack's reserve. From kLongLimbs on, an operation can take long enough to delay a collection.
+constexpr size_t kGmpStack = size_t{128} << 10;
+constexpr size_t kManyLimbs = 128;
+constexpr size_t kLongLimbs = 16384;
+
+template <class Work>
+[[gnu::always_inline]] inline bool has_memory_for(const Work& work) {
+  try {
+    work();
+    return true;
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+}
+
+[[gnu::noinline]] bool run_large(size_t limbs, FunctionRef<void()> work) {
+  bool succeeded = false;
+  const auto attempt = [&] { succeeded = has_memory_for(work); };
+  call_with_stack(kGmpStack, [&] { limbs < kLongLimbs ? attempt() : call_as_foreign(attempt); });
+  return succeeded;
+}
+
+// For every call of GMP that may allocate. `limbs` says about how large the operation is.
+template <class Work>
+[[gnu::always_inline]] inline void run_gmp(size_t limbs, const Work& work) {
+  // With a copy for the rare path, what `work` captures stays in registers on the common one.
+  if (!(limbs < kManyLimbs ? has_memory_for(work) : run_large(limbs, Work(work))))
+    raise_no_memory();
+}
+
+size_t limb_count(Value integer) {
+  return integer.is_fixnum() ? 1 : std::abs(as<Bignum>(integer)->signed_size);
 }
 
 // Gives a new Bignum its size, or returns the fixnum that it equals.
@@ -86,13 +123,13 @@ class Operand {
 
 // Runs `operation(result)`, and moves the result into the collected heap.
 template <class Operation>
-Value compute(const Operation& operation) {
+Value compute(size_t limbs, const Operation& operation) {
   struct Temporary {
     Temporary() { mpz_init(number); }
     ~Temporary() { mpz_clear(number); }
     mpz_t number;
   } result;
-  operation(result.number);
+  run_gmp(limbs, [&] { operation(result.number); });
   if (mpz_fits_slong_p(result.number)) return integer_new(mpz_get_si(result.number));
   const size_t size = mpz_size(result.number);
   Bignum* bignum = allocate_bignum(size);
@@ -101,7 +138,10 @@ Value compute(const Operation& operation) {
 }
 
 Value compute(void (*operation)(mpz_ptr, mpz_srcptr, mpz_srcptr), Value left, Value right) {
-  return compute([&](mpz_ptr result) { operation(result, Operand(left), Operand(right)); });
+  const Operand first(left);
+  const Operand second(right);
+  return compute(first.size() + second.size(),
+                 [&](mpz_ptr result) { operation(result, first, second); });
 }
 
 // `right` is taken with the sign given.
@@ -173,7 +213,7 @@ Value integer_from_double(double number) {
   if (std::fabs(number) < 0x1p62) return fixnum(static_cast<int64_t>(number));
   if (std::isnan(number)) raise(eFloatDomainError, "NaN");
   if (std::isinf(number)) raise(eFloatDomainError, number < 0 ? "-Infinity" : "Infinity");
-  return compute([&](mpz_ptr result) { mpz_set_d(result, number); });
+  return compute(1, [&](mpz_ptr result) { mpz_set_d(result, number); });
 }
 
 Value integer_from_digits(std::string_view digits, int base, bool negative) {
@@ -191,12 +231,23 @@ Value integer_from_digits(std::string_view digits, int base, bool negative) {
     if (digit != '_') text.append(digit);
   }
   const char* terminated = string_cstr(text.finish());
-  return compute([&](mpz_ptr result) { mpz_set_str(result, terminated, base); });
+  constexpr size_t kFewestDigitsPerLimb = 12;
+  return compute(digits.size() / kFewestDigitsPerLimb,
+                 [&](mpz_ptr result) { mpz_set_str(result, terminated, base); });
 }
 
-Value integer_from_literal(std::string_view text) {
-  const IntegerText scanned = *scan_integer(text, 0, Parse::kPrefix);
-  return integer_from_digits(scanned.digits, scanned.base, scanned.negative);
+std::span<uint32_t> integer_to_groups(Value integer, int bits) {
+  const Operand operand(integer);
+  const size_t count = (mpz_sizeinbase(operand, 2) + bits - 1) / bits;
+  auto* groups = static_cast<uint32_t*>(allocate_untraced(count * sizeof(uint32_t)));
+  mpz_export(groups, nullptr, -1, sizeof(uint32_t), 0, 32 - bits, operand);
+  return {groups, count};
+}
+
+Value integer_from_groups(std::span<const uint32_t> groups, int bits) {
+  return compute(groups.size() / 2, [&](mpz_ptr result) {
+    mpz_import(result, groups.size(), -1, sizeof(uint32_t), 0, 32 - bits, groups.data());
+  });
 }
 
 bool integer_to_int64(Value integer, int64_t* result) {
@@ -238,7 +289,8 @@ void append_integer(StringBuilder& out, Value integer, int base) {
   }
   const Operand operand(integer);
   char* text = out.extend(mpz_sizeinbase(operand, base) + 2);
-  out.truncate(start + std::strlen(mpz_get_str(text, base, operand)));
+  run_gmp(operand.size(), [&] { mpz_get_str(text, base, operand); });
+  out.truncate(start + std::strlen(text));
 }
 
 int integer_sign(Value integer) {
@@ -290,11 +342,14 @@ Value integer_multiply(Value left, Value right) {
   const mp_size_t size = longer.size() + shorter.size();
   if (static_cast<uint64_t>(size) > kMaxBits / GMP_NUMB_BITS) raise_no_memory();
   Bignum* product = allocate_bignum(size);
-  if (left == right) {
-    mpn_sqr(limbs_of(product), longer.limbs(), longer.size());
-  } else {
-    mpn_mul(limbs_of(product), longer.limbs(), longer.size(), shorter.limbs(), shorter.size());
-  }
+  const mp_limb_t* long_limbs = longer.limbs();
+  const mp_limb_t* short_limbs = shorter.limbs();
+  const mp_size_t short_size = shorter.size();
+  // A product with one limb needs no temporaries, and takes no longer than a sum.
+  run_gmp(short_size == 1 ? 1 : size, [=] {
+    if (long_limbs == short_limbs) return mpn_sqr(limbs_of(product), long_limbs, short_size);
+    mpn_mul(limbs_of(product), long_limbs, size - short_size, short_limbs, short_size);
+  });
   return normalize(product, size, first.negative() != second.negative());
 }
 
@@ -358,7 +413,7 @@ Value integer_shift(Value integer, int64_t count) {
   }
   if (count > static_cast<int64_t>(kMaxBits)) raise(eRangeError, "shift width too big");
   if (count > 0) check_room_for(count);
-  return compute([&](mpz_ptr result) {
+  return compute(1, [&](mpz_ptr result) {
     if (count >= 0) return mpz_mul_2exp(result, Operand(integer), count);
     mpz_fdiv_q_2exp(result, Operand(integer), -static_cast<uint64_t>(count));
   });
@@ -380,7 +435,8 @@ Value integer_power(Value base, uint64_t exponent) {
     return integer_from_wide(power);
   }
   check_room_for(exponent * (base_bits - 1));
-  return compute([&](mpz_ptr result) { mpz_pow_ui(result, Operand(base), exponent); });
+  return compute(exponent * base_bits / GMP_NUMB_BITS,
+                 [&](mpz_ptr result) { mpz_pow_ui(result, Operand(base), exponent); });
 }
 
 Value integer_power_modulo(Value base, Value exponent, Value modulus) {
@@ -391,7 +447,9 @@ Value integer_power_modulo(Value base, Value exponent, Value modulus) {
                       ? power_modulo<uint64_t>(residue, exponent.as_fixnum(), divisor)
                       : power_modulo<__uint128_t>(residue, exponent.as_fixnum(), divisor));
   }
-  return compute([&](mpz_ptr result) {
+  // It multiplies for each bit of the exponent.
+  const size_t effort = limb_count(base) + limb_count(modulus) * integer_bit_length(exponent);
+  return compute(effort, [&](mpz_ptr result) {
     mpz_powm(result, Operand(base), Operand(exponent), Operand(modulus));
   });
 }
@@ -405,7 +463,7 @@ Value integer_sqrt(Value integer) {
   if (integer.is_fixnum() && integer.as_fixnum() < int64_t{1} << 52) {
     return fixnum(static_cast<int64_t>(std::sqrt(static_cast<double>(integer.as_fixnum()))));
   }
-  return compute([&](mpz_ptr result) { mpz_sqrt(result, Operand(integer)); });
+  return compute(limb_count(integer), [&](mpz_ptr result) { mpz_sqrt(result, Operand(integer)); });
 }
 
 uint64_t integer_bit_length(Value integer) {

@@ -2,6 +2,7 @@
 // Integers of either kind; the operators that also accept Floats and coerce are in arithmetic.h.
 #pragma once
 
+#include <span>
 #include <string_view>
 
 #include "corelib/object/object.h"
@@ -26,8 +27,11 @@ inline Value integer_from_unsigned(uint64_t number) { return integer_from_wide(n
 Value integer_from_double(double number);
 // From digits of `base`, perhaps with underscores, and no sign or prefix.
 Value integer_from_digits(std::string_view digits, int base, bool negative);
-// A literal: perhaps a sign, perhaps a prefix such as 0x, and digits.
-Value integer_from_literal(std::string_view text);
+
+// A magnitude in groups of 1 to 32 bits, least significant first. There is at least one group, and
+// they are in collected memory.
+std::span<uint32_t> integer_to_groups(Value integer, int bits);
+Value integer_from_groups(std::span<const uint32_t> groups, int bits);
 
 // False if it does not fit.
 bool integer_to_int64(Value integer, int64_t* result);

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstdio>
 
+#include "corelib/object/library_call.h"
 #include "corelib/string/builder.h"
 #include "corelib/string/utf8.h"
 
@@ -220,15 +221,20 @@ void append_float_conversion(StringBuilder& out, double number, char conversion,
   const size_t start = out.size();
   const size_t room = (number < 1e20 ? 32 : kLongestWholePart) + std::max(precision, 0);
   char* text = out.extend(room);
-  size_t length;
+  size_t length = 0;
   if (conversion == 'f' && !alternate) {
     length =
         std::to_chars(text, text + room, number, std::chars_format::fixed, precision).ptr - text;
   } else {
     const char plain_format[] = {'%', '.', '*', conversion, '\0'};
     const char alternate_format[] = {'%', '#', '.', '*', conversion, '\0'};
-    length =
-        std::snprintf(text, room, alternate ? alternate_format : plain_format, precision, number);
+    // The C library keeps up to three buffers of four bytes a digit on the stack, while they are
+    // under 64 KB.
+    call_with_stack(std::min<size_t>(12 * room, 256 << 10), [&] {
+      length =
+          std::snprintf(text, room, alternate ? alternate_format : plain_format, precision, number);
+    });
+    if (length >= room) raise_no_memory();
   }
   out.truncate(start + length);
 }

@@ -60,25 +60,12 @@ Value new_seed() {
   return integer_from_wide(bits < 0 ? ~bits : bits);
 }
 
-// The 32-bit words of a magnitude, least significant first, in collected memory.
-std::span<uint32_t> words_of(Value integer) {
-  if (integer_sign(integer) < 0) integer = integer_negate(integer);
-  const size_t count =
-      std::max<size_t>((integer_bit_length(integer) + kWordBits - 1) / kWordBits, 1);
-  const std::span words(static_cast<uint32_t*>(allocate_untraced(count * sizeof(uint32_t))), count);
-  for (uint32_t& word : words) {
-    word = static_cast<uint32_t>(integer_low_bits(integer));
-    integer = integer_shift(integer, -kWordBits);
-  }
-  return words;
-}
-
 Generator* allocate_generator() {
   return static_cast<Generator*>(hd_alloc(&generator_type, sizeof(Generator)));
 }
 
 void reseed(Random* random, Value seed) {
-  const std::span<uint32_t> key = words_of(seed);
+  const std::span<uint32_t> key = integer_to_groups(seed, kWordBits);
   Generator* generator = allocate_generator();
   generator->seed = seed;
   if (key.size() == 1) {
@@ -102,8 +89,9 @@ MersenneTwister& twister_of(Value receiver) { return generator_of(receiver)->twi
 // Uniform in [0, limit]. It draws from the top word down, and starts again once it is over.
 Value integer_up_to(MersenneTwister& twister, Value limit) {
   if (limit.is_fixnum()) return fixnum(static_cast<int64_t>(twister.next_up_to(limit.as_fixnum())));
-  const std::span<uint32_t> limits = words_of(limit);
-  Value result = fixnum(0);
+  const std::span<uint32_t> limits = integer_to_groups(limit, kWordBits);
+  const std::span words(static_cast<uint32_t*>(allocate_untraced(limits.size_bytes())),
+                        limits.size());
   bool at_limit = true;
   for (size_t index = limits.size(); index-- > 0;) {
     const bool is_top = index + 1 == limits.size();
@@ -111,13 +99,12 @@ Value integer_up_to(MersenneTwister& twister, Value limit) {
         twister.next() & (is_top ? UINT32_MAX >> std::countl_zero(limits[index]) : UINT32_MAX);
     if (at_limit && word > limits[index]) {
       index = limits.size();
-      result = fixnum(0);
       continue;
     }
     at_limit = at_limit && word == limits[index];
-    result = integer_or(integer_shift(result, kWordBits), fixnum(word));
+    words[index] = word;
   }
-  return result;
+  return integer_from_groups(words, kWordBits);
 }
 
 // Uniform in [0, 1].
@@ -239,14 +226,6 @@ uint64_t random_below(Value source, uint64_t bound) {
   if (number < 0) raise(eRangeError, "random number too small %ld", number);
   if (static_cast<uint64_t>(number) >= bound)
     raise(eRangeError, "random number too big %ld", number);
-  return number;
-}
-
-double random_real(Value source) {
-  if (is_builtin_source(source)) return twister_of(source).next_real();
-  const double number = to_double(send(source, "rand"_sym));
-  if (number < 0) raise(eRangeError, "random number too small %f", number);
-  if (number >= 1) raise(eRangeError, "random number too big %f", number);
   return number;
 }
 

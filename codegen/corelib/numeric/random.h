@@ -10,8 +10,6 @@ namespace rb {
 
 // Uniform in [0, bound). `bound` is positive; a bound of 1 uses up no number.
 uint64_t random_below(Value source, uint64_t bound);
-// Uniform in [0, 1).
-double random_real(Value source);
 
 // Gives the process's generator a new seed; for the child of a fork.
 void reseed_default_random();

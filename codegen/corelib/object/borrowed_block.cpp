@@ -126,6 +126,7 @@ Value token_of(const BorrowedProc* proc) {
 
 // `called` may be a copy of the proc.
 Value call_borrowed(Value, Args args, Proc*, Proc* called) {
+  poll();  // The stages of a lazy enumerator call each other's blocks.
   auto* proc = static_cast<BorrowedProc*>(called->environment);
   const bool is_lender = load(proc->borrowed.lender) == fiber_state();
   const Value result = is_lender && begin_direct_call(proc->borrowed)

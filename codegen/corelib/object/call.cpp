@@ -134,6 +134,7 @@ Value try_send(Value receiver, Value name, Args args) {
   if (overrides(klass, "respond_to?"_sym) && !responds_to(receiver, name, true)) return kUndef;
   const Method* method = find_method(klass, name);
   if (method == nullptr) return try_method_missing(receiver, name, args);
+  poll();
   return call_method(method, receiver, args);
 }
 

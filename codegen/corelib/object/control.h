@@ -110,6 +110,7 @@ Proc* make_proc(const Body& body, int arity = -1, bool is_lambda = false) {
   void* environment = new (allocate_conservative(sizeof(Body))) Body(body);
   Proc* proc = allocate<Proc>(cProc);
   proc->entry = [](Value, Args args, Proc* block, Proc* self) -> Value {
+    poll();  // Such procs can call each other, with no compiled code to check the stack.
     return (*static_cast<const Body*>(self->environment))(args, Block(block));
   };
   proc->environment = environment;

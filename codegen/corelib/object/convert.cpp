@@ -2,6 +2,7 @@
 
 #include <cinttypes>
 #include <cmath>
+#include <utility>
 
 #include "corelib/hash/hash.h"
 #include "corelib/numeric/float.h"
@@ -65,6 +66,15 @@ int64_t to_int64_slow(Value value) {
     raise(eRangeError, "bignum too big to convert into 'long'");
   }
   return result;
+}
+
+int to_int32(Value value) {
+  const int64_t number = to_int64(value);
+  if (!std::in_range<int>(number)) {
+    raise(eRangeError, "integer %" PRId64 " too %s to convert to 'int'", number,
+          number < 0 ? "small" : "big");
+  }
+  return static_cast<int>(number);
 }
 
 Value binding::box_integer(int64_t number) { return integer_new(number); }

@@ -18,6 +18,8 @@ int64_t to_int64_slow(Value value);
 inline int64_t to_int64(Value value) {
   return value.is_fixnum() ? value.as_fixnum() : to_int64_slow(value);
 }
+// The same for a C `int`: a descriptor, a process id, a signal or a set of flags.
+int to_int32(Value value);
 // From a Symbol or a String.
 Value to_symbol(Value value);
 

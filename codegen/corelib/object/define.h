@@ -6,9 +6,10 @@
 // The first parameter is `self`: a Value or a T*. The others, in this order, give the arity:
 //
 //   Value     a required argument          T*        the same, checked by cast<T>
-//   int64_t   the same, through to_int64   Optional  an optional argument
-//   Args      all the rest                 Keywords  keyword arguments; without this parameter
-//   Block     the block                              they arrive as a last, positional Hash
+//   int64_t   the same, through to_int64   int       the same, through to_int32
+//   Optional  an optional argument         Args      all the rest
+//   Block     the block                    Keywords  keyword arguments; without this parameter
+//                                                    they arrive as a last, positional Hash
 //
 // The result is a Value, a T* (null is nil), a bool, an integer, or void (nil).
 #pragma once
@@ -70,6 +71,8 @@ T from_value(Value value) {
     return value;
   } else if constexpr (std::is_same_v<T, int64_t>) {
     return to_int64(value);
+  } else if constexpr (std::is_same_v<T, int>) {
+    return to_int32(value);
   } else {
     return cast<std::remove_const_t<std::remove_pointer_t<T>>>(value);
   }

@@ -37,8 +37,7 @@ WaitResult wait_for(int pid, int flags) {
 }
 
 WaitResult wait_for(Optional pid, Optional flags) {
-  return wait_for(pid.given() ? static_cast<int>(to_int64(*pid)) : kAnyChild,
-                  flags.present() ? static_cast<int>(to_int64(*flags)) : 0);
+  return wait_for(pid.given() ? to_int32(*pid) : kAnyChild, flags.present() ? to_int32(*flags) : 0);
 }
 
 ProcessStatus* wait_or_raise(Optional pid, Optional flags) {
@@ -71,10 +70,10 @@ ProcessStatus* status_wait(Value, Optional pid, Optional flags) {
   return result.error != 0 ? new_process_status(kAnyChild, 0) : result.status;
 }
 
-Value process_detach(Value, int64_t pid) {
+Value process_detach(Value, int pid) {
   Proc* body = make_proc([pid](Args, Block) -> Value {
-    ProcessStatus* status = reap_child(static_cast<int>(pid));
-    return status != nullptr ? status : new_process_status(static_cast<int>(pid), 0);
+    ProcessStatus* status = reap_child(pid);
+    return status != nullptr ? status : new_process_status(pid, 0);
   });
   const Value waiter = send_args(cWaiter, "start"_sym, {}, body);
   send(waiter, "[]="_sym, "pid"_sym, fixnum(pid));

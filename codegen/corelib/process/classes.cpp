@@ -33,11 +33,9 @@ void define_identity() {
   def_module_function(mProcess, "egid", [](Value) { return getegid(); });
   def_module_function(mProcess, "getpgrp", [](Value) { return getpgrp(); });
   def_module_function(mProcess, "setsid", [](Value) { return checked(setsid()); });
-  def_module_function(mProcess, "getpgid",
-                      [](Value, int64_t pid) { return checked(getpgid(static_cast<int>(pid))); });
-  def_module_function(mProcess, "setpgid", [](Value, int64_t pid, int64_t group) {
-    return checked(setpgid(static_cast<int>(pid), static_cast<int>(group)));
-  });
+  def_module_function(mProcess, "getpgid", [](Value, int pid) { return checked(getpgid(pid)); });
+  def_module_function(mProcess, "setpgid",
+                      [](Value, int pid, int group) { return checked(setpgid(pid, group)); });
 }
 
 }  // namespace

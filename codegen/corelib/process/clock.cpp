@@ -32,12 +32,12 @@ Value in_unit(const timespec& time, Optional unit) {
 }
 
 Value read_clock(int (*call)(clockid_t, timespec*), const char* name, Value clock, Optional unit) {
-  const int64_t id = to_int64(clock.is_symbol() ? const_get(mProcess, clock) : clock);
+  const clockid_t id = to_int32(clock.is_symbol() ? const_get(mProcess, clock) : clock);
   timespec time{};
-  if (call(static_cast<clockid_t>(id), &time) != 0) {
+  if (call(id, &time) != 0) {
     const int error = HD_ERRNO;
     TextBuffer detail;
-    detail.printf("%s(%ld)", name, id);
+    detail.printf("%s(%d)", name, id);
     raise_errno(error, detail.c_str());
   }
   return in_unit(time, unit);

@@ -8,7 +8,7 @@
 
 #include "corelib/array/array.h"
 #include "corelib/hash/hash.h"
-#include "corelib/io/io.h"
+#include "corelib/io/stream.h"
 #include "corelib/object/convert.h"
 #include "corelib/object/error.h"
 #include "corelib/object/module.h"
@@ -16,7 +16,6 @@
 #include "corelib/process/status.h"
 #include "corelib/string/string.h"
 #include "heddle/io.h"
-#include "heddle/runtime.h"
 
 namespace rb {
 namespace {
@@ -52,7 +51,7 @@ bool needs_shell(std::string_view line, std::string_view first_word) {
              std::end(kShellWords);
 }
 
-String* to_path(Value value) {
+String* to_word(Value value) {
   const Value path = is<String>(value) ? value : try_send(value, "to_path"_sym);
   return to_str(path.is_undef() ? value : path);
 }
@@ -73,7 +72,7 @@ Value number_of(Value value) {
   if (value == "out"_sym) return fixnum(STDOUT_FILENO);
   if (value == "err"_sym) return fixnum(STDERR_FILENO);
   if (value.is_fixnum()) {
-    if (value.as_fixnum() < 0) raise(eArgumentError, "negative file descriptor");
+    if (to_int32(value) < 0) raise(eArgumentError, "negative file descriptor");
     return value;
   }
   const IO* io = try_to_io(value);
@@ -84,36 +83,6 @@ Value required_number_of(Value value) {
   const Value descriptor = number_of(value);
   if (descriptor.is_nil()) raise(eArgumentError, "wrong exec redirect");
   return descriptor;
-}
-
-int open_flags(Value mode) {
-  if (mode.is_nil()) return O_RDONLY;
-  if (mode.is_fixnum()) return static_cast<int>(mode.as_fixnum());
-  const std::string_view text = to_str(mode)->view();
-  const bool both_ways = text.find('+') != std::string_view::npos;
-  const int writing = both_ways ? O_RDWR : O_WRONLY;
-  if (text.starts_with('r')) return both_ways ? O_RDWR : O_RDONLY;
-  if (text.starts_with('w')) return writing | O_CREAT | O_TRUNC;
-  if (text.starts_with('a')) return writing | O_CREAT | O_APPEND;
-  raise(eArgumentError, "invalid access mode %s", to_s_cstr(mode));
-}
-
-// It may be a FIFO, which blocks.
-int open_file(const char* path, int flags, int64_t permissions) {
-  struct Call {
-    const char* path;
-    int flags;
-    mode_t permissions;
-    int result;
-  } call = {path, flags | O_CLOEXEC, static_cast<mode_t>(permissions), 0};
-  const hd_entry run = [](void* data) -> void* {
-    auto* call = static_cast<Call*>(data);
-    call->result = open(call->path, call->flags, call->permissions);
-    return nullptr;
-  };
-  hd_foreign_call(run, &call, 0);
-  if (call.result < 0) raise_errno(HD_ERRNO, path);
-  return call.result;
 }
 
 }  // namespace
@@ -136,12 +105,12 @@ Command::Command(Args args)
 }
 
 void Command::parse_command_line(Value line) {
-  name_ = string_cstr(to_path(line));
+  name_ = string_cstr(to_word(line));
   arguments_ = split_words(name_);
   if (arguments_->empty()) array_push(arguments_, string_new());
   name_ = program_ = string_cstr(as<String>(array_at(arguments_, 0)));
-  if (needs_shell(to_path(line)->view(), program_)) {
-    name_ = string_cstr(to_path(line));
+  if (needs_shell(to_word(line)->view(), program_)) {
+    name_ = string_cstr(to_word(line));
     program_ = "/bin/sh";
     arguments_ = array_of(string_new("sh"), string_new("-c"), string_new(name_));
   }
@@ -155,8 +124,8 @@ void Command::parse_program(Args args) {
     program = array_at(pair, 0);
     first_argument = array_at(pair, 1);
   }
-  name_ = program_ = string_cstr(to_path(program));
-  array_push(arguments_, to_path(first_argument));
+  name_ = program_ = string_cstr(to_word(program));
+  array_push(arguments_, to_word(first_argument));
   for (const Value argument : args.drop(1)) array_push(arguments_, to_str(argument));
 }
 
@@ -171,11 +140,11 @@ void Command::redirect(int target, int source) {
 
 void Command::apply_option(Value key, Value value) {
   if (key == "chdir"_sym) {
-    directory_ = string_cstr(to_path(value));
+    directory_ = string_cstr(to_word(value));
   } else if (key == "unsetenv_others"_sym) {
     inherits_environment_ = !value.truthy();
   } else if (key == "pgroup"_sym) {
-    if (value.truthy()) process_group_ = fixnum(value == kTrue ? 0 : to_int64(value));
+    if (value.truthy()) process_group_ = fixnum(value == kTrue ? 0 : to_int32(value));
   } else if (Array* targets = try_as<Array>(key)) {
     const Value source = source_for(required_number_of(array_at(targets, 0)), value);
     array_each(targets,
@@ -208,12 +177,16 @@ Value Command::source_for(Value target, Value action) {
 
 // `file` is `[path, mode, permissions]`. Standard output and error are written; others are read.
 int Command::open_for_child(Value target, Array* file) {
-  constexpr int64_t kDefaultPermissions = 0644;
+  constexpr int kDefaultPermissions = 0644;
   const bool is_output = target == fixnum(STDOUT_FILENO) || target == fixnum(STDERR_FILENO);
-  const int flags = is_output ? O_WRONLY | O_CREAT | O_TRUNC : open_flags(array_at(file, 1));
-  const Value permissions = array_at(file, 2);
-  const int number = open_file(string_cstr(to_path(array_at(file, 0))), flags,
-                               permissions.is_nil() ? kDefaultPermissions : to_int64(permissions));
+  const int flags =
+      is_output ? O_WRONLY | O_CREAT | O_TRUNC : open_mode(array_at(file, 1), {}).flags;
+  const Value given = array_at(file, 2);
+  const int permissions = given.is_nil() ? kDefaultPermissions : to_int32(given);
+  const char* path = string_cstr(to_word(array_at(file, 0)));
+  const auto number =
+      static_cast<int>(opening_call([&] { return open(path, flags | O_CLOEXEC, permissions); }));
+  if (number < 0) raise_errno(-number, path);
   opened_.push(fixnum(number));
   return number;
 }
@@ -235,7 +208,7 @@ char** Command::environment() const {
   for (const auto [name, value] : HashEntries(variables)) {
     if (value.is_nil()) continue;
     TextBuffer entry;
-    entry << as<String>(name)->view() << '=' << as<String>(value)->view();
+    entry << to_str(name)->view() << '=' << to_str(value)->view();
     array_push(entries, entry.to_string());
   }
   return c_strings(entries);

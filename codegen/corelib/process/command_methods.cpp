@@ -5,6 +5,7 @@
 #include "corelib/array/array.h"
 #include "corelib/hash/hash.h"
 #include "corelib/io/io.h"
+#include "corelib/io/system_call.h"
 #include "corelib/object/define.h"
 #include "corelib/process/child.h"
 #include "corelib/process/classes.h"
@@ -23,7 +24,8 @@ struct Directions {
 // end is added to `theirs`.
 hd_fd connect_pipe(Command& command, int target, ValueBuffer& theirs) {
   int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) raise_errno(HD_ERRNO);
+  const int64_t result = opening_call([&] { return pipe2(ends, O_CLOEXEC); });
+  if (result < 0) raise_errno(static_cast<int>(-result));
   const int their_side = target == STDIN_FILENO ? 0 : 1;
   theirs.push(fixnum(ends[their_side]));
   command.redirect(target, ends[their_side]);

@@ -149,13 +149,13 @@ size_t process_kill(Value, Args args) {
   check_arity(args.size(), 2, kUnlimited);
   int number = 0;
   if (args[0].is_fixnum()) {
-    number = static_cast<int>(args[0].as_fixnum());
+    number = to_int32(args[0]);
   } else {
     const std::string_view name = name_of(args[0]);
     number = name.starts_with('-') ? -signal_named(name.substr(1)) : signal_named(name);
   }
   for (const Value target : args.drop(1)) {
-    const auto pid = static_cast<int>(to_int64(target));
+    const int pid = to_int32(target);
     // The dump must not come after the program has ended.
     if (pid == getpid() && is_dump(number, load(handlers[kDumpSignal]))) {
       hd_dump_threads();

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "corelib/object/library_call.h"
 #include "corelib/regexp/regexp.h"
 #include "corelib/regexp/simple_pattern.h"
 #include "heddle/heddle.h"
@@ -32,6 +33,9 @@ static_assert(kEngineOptions ==
 // About what one pair of programs takes, for the collector's pacing.
 constexpr int64_t kProgramsFootprint = 2048;
 
+// The backtracks that a search may make, from all its starting positions, before the first poll.
+constexpr unsigned long kFirstRetryLimit = 10'000'000;
+
 // By hash, so that an interpolated regexp in a loop is compiled once. A root.
 Pattern* recent_patterns[256];
 
@@ -42,6 +46,7 @@ const OnigUChar* as_engine_bytes(const char* bytes) {
 void start_engine() {
   [[maybe_unused]] static const int status = [] {
     OnigEncoding encodings[] = {ONIG_ENCODING_ASCII, ONIG_ENCODING_UTF8};
+    onig_set_retry_limit_in_search(kFirstRetryLimit);
     return onig_initialize(encodings, static_cast<int>(std::size(encodings)));
   }();
 }
@@ -146,11 +151,24 @@ std::string_view with_option_groups(std::string_view source) {
 }
 
 [[noreturn]] void raise_engine_error(int code, OnigErrorInfo* details, const String* source) {
+  if (code == ONIGERR_MEMORY) raise_no_memory();
   OnigUChar message[ONIG_MAX_ERROR_MESSAGE_LEN];
   onig_error_code_to_str(message, code, details);
   const std::string_view text = source->view();
   raise(eRegexpError, "%s: /%.*s/", reinterpret_cast<const char*>(message),
         static_cast<int>(text.size()), text.data());
+}
+
+// The engine's compiler recurses for each group, bracket and quantifier that another encloses. It
+// limits that nesting, but not a chain of groups that call each other.
+size_t stack_to_compile(std::string_view source) {
+  constexpr size_t kBytesPerLevel = 4096;
+  size_t levels = std::ranges::count_if(
+      source, [](char c) { return std::string_view("([{*+?").find(c) != std::string_view::npos; });
+  if (source.find("\\g") == std::string_view::npos) {
+    levels = std::min<size_t>(levels, onig_get_parse_depth_limit());
+  }
+  return levels * kBytesPerLevel;
 }
 
 [[gnu::noinline]] regex_t* compile_program(const Pattern& pattern, bool for_utf8) {
@@ -160,15 +178,17 @@ std::string_view with_option_groups(std::string_view source) {
   const std::string_view source = for_utf8 ? translated.view() : pattern.source->view();
   regex_t* program = nullptr;
   OnigErrorInfo details{};
+  int status = ONIG_NORMAL;
   const auto compile = [&](std::string_view text) {
-    return onig_new(&program, as_engine_bytes(text.begin()), as_engine_bytes(text.end()),
-                    pattern.options & kEngineOptions,
-                    for_utf8 ? ONIG_ENCODING_UTF8 : ONIG_ENCODING_ASCII, ONIG_SYNTAX_RUBY,
-                    &details);
+    call_with_stack(stack_to_compile(text), [&] {
+      status =
+          onig_new(&program, as_engine_bytes(text.begin()), as_engine_bytes(text.end()),
+                   pattern.options & kEngineOptions,
+                   for_utf8 ? ONIG_ENCODING_UTF8 : ONIG_ENCODING_ASCII, ONIG_SYNTAX_RUBY, &details);
+    });
   };
-  int status = compile(source);
-  if (status == ONIGERR_TARGET_OF_REPEAT_OPERATOR_INVALID)
-    status = compile(with_option_groups(source));
+  compile(source);
+  if (status == ONIGERR_TARGET_OF_REPEAT_OPERATOR_INVALID) compile(with_option_groups(source));
   if (status != ONIG_NORMAL) raise_engine_error(status, &details, pattern.source);
 
   // Of two threads that compile it at once, the first to publish wins.
@@ -220,7 +240,7 @@ struct Attempt {
   size_t offset;
   Direction direction;
   OnigRegion* region;
-  unsigned long retry_limit = 0;  // 0 for the engine's default.
+  unsigned long retry_limit = 0;  // 0 for kFirstRetryLimit.
   int status = 0;
 
   void run() {
@@ -234,6 +254,10 @@ struct Attempt {
       return;
     }
     OnigMatchParam* limits = onig_new_match_param();
+    if (limits == nullptr) {
+      status = ONIGERR_MEMORY;
+      return;
+    }
     onig_set_retry_limit_in_match_of_match_param(limits, retry_limit);
     onig_set_retry_limit_in_search_of_match_param(limits, retry_limit);
     status =
@@ -251,16 +275,13 @@ struct Attempt {
   // The matcher cannot poll. So a search that takes long starts again off the worker, where it
   // holds up no collection, with twice the allowance each time and a poll in between.
   void run_to_completion() {
-    constexpr unsigned long kFirstLongLimit = 1UL << 24;
-    const hd_entry run_attempt = [](void* attempt) {
-      static_cast<Attempt*>(attempt)->run();
-      return attempt;
-    };
+    constexpr unsigned long kRetriesPerByte = 32;  // More than most linear searches make.
     run();
-    for (retry_limit = kFirstLongLimit; gave_up(); retry_limit *= 2) {
+    for (retry_limit = std::max(2 * kFirstRetryLimit, kRetriesPerByte * subject.size()); gave_up();
+         retry_limit *= 2) {
       poll();
       // Under a seed it keeps the worker, so that its speed reorders no threads.
-      hd_foreign_call(run_attempt, this, hd_seeded(nullptr) ? 0 : HD_FOREIGN_BLOCKS);
+      call_as_foreign([this] { run(); }, hd_seeded(nullptr) ? 0 : HD_FOREIGN_BLOCKS);
     }
   }
 };

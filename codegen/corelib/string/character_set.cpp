@@ -45,6 +45,7 @@ CharacterSet::CharacterSet(const Text& text, Args selectors) {
 }
 
 bool CharacterSet::contains_slowly(uint32_t codepoint) const {
+  poll();
   for (const Value selector : selectors_) {
     SelectorReader reader(as<String>(selector)->text(), true);
     bool listed = false;
@@ -136,6 +137,7 @@ class Translation {
 
  private:
   [[gnu::noinline]] uint32_t translate_slowly(uint32_t code) const {
+    poll();
     SelectorReader reader(from_, true);
     size_t found = SIZE_MAX;
     size_t position = 0;

@@ -108,10 +108,9 @@ class Packer {
   // Seven bits a byte, most significant first; all bytes but the last have the top bit set.
   void pack_compressed(Value integer) {
     if (integer_sign(integer) < 0) raise(eArgumentError, "can't compress negative numbers");
-    const auto bits = static_cast<int64_t>(std::max<uint64_t>(integer_bit_length(integer), 1));
-    for (int64_t shift = (bits - 1) / 7 * 7; shift >= 0; shift -= 7) {
-      const uint64_t group = integer_low_bits(integer_shift(integer, -shift)) & 0x7F;
-      out_.append(static_cast<char>(shift > 0 ? group | 0x80 : group));
+    const std::span<uint32_t> groups = integer_to_groups(integer, 7);
+    for (size_t index = groups.size(); index-- > 0;) {
+      out_.append(static_cast<char>(index > 0 ? groups[index] | 0x80 : groups[index]));
     }
   }
 

@@ -91,8 +91,13 @@ void append_padding(StringBuilder& out, const Text& padding, size_t count) {
   if (padding.size() == 1 && padding.is_ascii())
     return out.append_repeated(padding.bytes[0], count);
   const size_t length = std::max<size_t>(padding.length(), 1);
-  for (; count >= length; count -= length) out.append(padding);
-  out.append(string_from_slice(padding, 0, padding.advance(0, count)));
+  if (const size_t copies = count / length; copies > 0) {
+    if (copies > INT64_MAX / padding.size()) raise(eArgumentError, "argument too big");
+    out.append(padding);  // It settles the encoding.
+    char* next = out.extend((copies - 1) * padding.size());
+    for (size_t i = 1; i < copies; ++i) next += padding.bytes.copy(next, padding.size());
+  }
+  out.append(string_from_slice(padding, 0, padding.advance(0, count % length)));
 }
 
 template <Alignment kAlignment>

@@ -212,13 +212,13 @@ class Unpacker {
   }
 
   Value unpack_compressed() {
-    Value integer = fixnum(0);
-    for (bool more = true; more && remaining() > 0;) {
-      const auto byte = static_cast<uint8_t>(take(1)[0]);
-      integer = integer_or(integer_shift(integer, 7), fixnum(byte & 0x7F));
-      more = byte > 0x7F;
-    }
-    return integer;
+    size_t count = 1;
+    while (count < remaining() && static_cast<uint8_t>(bytes_[position_ + count - 1]) > 0x7F)
+      ++count;
+    const std::string_view bytes = take(count);
+    auto* groups = static_cast<uint32_t*>(allocate_untraced(count * sizeof(uint32_t)));
+    std::transform(bytes.rbegin(), bytes.rend(), groups, [](char byte) { return byte & 0x7F; });
+    return integer_from_groups({groups, count}, 7);
   }
 
   PackTemplate template_;
