@@ -80,7 +80,6 @@ hd_fiber* current(Thread& self) {
   to.state = State::kRunning;
   self.roots.fiber = &to;
   sched::publish_stack_limit(worker, self);
-  sched::keep_room_requested(worker);
   // The barrier also has the next collection trace `from` again, and with it the stack it now has.
   hd_store_inline(&from, &from.local,
                   std::exchange(self.roots.head.local, std::exchange(to.local, nullptr)));
@@ -94,11 +93,17 @@ hd_fiber* current(Thread& self) {
     free_stack(*std::exchange(fiber.vacated, nullptr));
 }
 
+// After a switch, which stores to the poll word. Out of line, it costs the usual one no register.
+[[gnu::noinline, gnu::cold]] void keep_own_room_requested() {
+  sched::keep_room_requested(sched::running_thread()->running_worker());
+}
+
 [[noreturn]] void fiber_main(void* argument) noexcept {
   void* value = context::Context::entered(argument);
   Thread& self = *sched::running_thread();
   auto& fiber = *static_cast<hd_fiber*>(self.roots.fiber);
   arrive(self, fiber);
+  sched::keep_room_requested(self.running_worker());
   void* result = fiber.entry(value);
 
   hd_fiber* successor = std::exchange(fiber.successor, nullptr);
@@ -174,6 +179,7 @@ hd_fiber* hd_fiber_current() { return current(sched::green_thread(__func__)); }
     return HD_STALE;
   }
   if (received != nullptr) *received = value;
+  if (sched::policy != nullptr) keep_own_room_requested();
   return HD_OK;
 }
 
