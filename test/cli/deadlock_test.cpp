@@ -53,6 +53,57 @@ TEST_CASE("HEDDLE_DEADLOCK chooses which partial deadlocks are printed", "[deadl
                        "cycles, report, raise or off");
 }
 
+TEST_CASE("a cycle is printed once, though its main thread runs trap handlers", "[deadlock]") {
+  const InScratch scratch;
+  write("trapped.rb", R"(main = Thread.current
+handled = Queue.new
+trap("USR1") { handled << true }
+lock = Mutex.new.lock
+locker = Thread.new { lock.lock }
+Thread.pass until locker.stop?
+Thread.new do
+  3.times do
+    Thread.pass until main.stop?
+    Process.kill("USR1", Process.pid)
+    handled.pop
+  end
+  Thread.pass until main.stop?
+  locker.kill
+end
+locker.join
+)");
+  const Outcome outcome = heddle({"run", "trapped.rb"}, {"HEDDLE_WORKERS=1"});
+  CAPTURE(outcome.err);
+  CHECK(outcome.status == 0);
+  CHECK(occurrences(outcome.err, "a cycle of 2 threads") == 1);
+}
+
+// No cycle is made of retakings alone: each of those waits began before the one that it waits for.
+TEST_CASE("retaking the mutexes of conditions after a raise closes no new cycle", "[deadlock]") {
+  const InScratch scratch;
+  write("retake.rb", R"(def attempt
+  thread = Thread.new do
+    yield
+  rescue ThreadError => e
+    e.class
+  end
+  Thread.pass until thread.stop?
+  thread
+end
+a, b, c = Array.new(3) { Mutex.new }
+ready = ConditionVariable.new
+threads = [attempt { a.synchronize { b.synchronize { ready.wait(b) } } },
+           attempt { b.synchronize { c.synchronize { ready.wait(c) } } },
+           attempt { c.synchronize { ready.broadcast; a.lock } }]
+p threads.map(&:value).uniq
+)");
+  const Outcome outcome =
+      heddle({"run", "retake.rb"}, {"HEDDLE_DEADLOCK=raise", "HEDDLE_WORKERS=1"});
+  CAPTURE(outcome.err);
+  CHECK(outcome.out == "[Heddle::DeadlockError]\n");
+  CHECK(occurrences(outcome.err, "a cycle of") == 1);
+}
+
 TEST_CASE("SIGQUIT from another process dumps spinning and parked threads", "[deadlock]") {
   const InScratch scratch;
   write("busy.rb", R"(reader, writer = IO.pipe
