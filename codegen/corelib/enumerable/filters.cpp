@@ -105,7 +105,10 @@ Array* prefixes(Args sources, size_t count) {
   Array* columns = zip_sources(sources);
   for (size_t i = 0; i < columns->size(); ++i) {
     const Value column = array_at(columns, i);
-    if (is<Array>(column)) continue;
+    if (is<Array>(column)) {
+      array_store(columns, i, array_slice(as<Array>(column), 0, count));
+      continue;
+    }
     Array* prefix = new_array(count);
     if (count > 0) {
       each_while(column, [&](Value element) {

@@ -159,6 +159,11 @@ class LoopPlanner {
         plan_groups(*inner)) {
       return true;
     }
+    // The `each` of other enumerators does not return its receiver.
+    if (inner != nullptr && inner->name == "step" && call.name == "each" &&
+        plan_generator(*inner)) {
+      return true;
+    }
     return plan_values(*call.receiver);
   }
 
@@ -201,9 +206,7 @@ class LoopPlanner {
 
   bool plan_values(const ast::Node& receiver) {
     const ast::Call* generator = enumerator_call(receiver);
-    // The `each` of other enumerators does not return its receiver.
-    if (generator != nullptr && (plan_.sink != Sink::Discard || generator->name == "step") &&
-        plan_generator(*generator)) {
+    if (generator != nullptr && plan_.sink != Sink::Discard && plan_generator(*generator)) {
       return true;
     }
     return count_range(receiver) || walk_array(receiver, Source::Elements);
