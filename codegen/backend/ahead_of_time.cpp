@@ -3,6 +3,7 @@
 #include <llvm/Support/raw_ostream.h>
 
 #include "backend/backend.h"
+#include "backend/cold_code.h"
 #include "backend/linker.h"
 #include "backend/object_code.h"
 
@@ -19,13 +20,20 @@ void build_executable(Program program, const std::string& output_path, const Opt
   llvm::Module& module = *program.module;
   module.setModuleIdentifier("program");
   pipeline.prepare(module);
-  pipeline.optimize(module);
-  const ObjectCode code = generate_code(module, pipeline);
+  const std::unique_ptr<llvm::Module> cold = split_off_cold_code(module);
 
-  const auto lines = make_line_table_module(code, *program.context);
-  pipeline.prepare(*lines);
-  link_executable({code.object->getBuffer(), pipeline.emit_object(*lines)->getBuffer()},
-                  output_path);
+  std::vector<std::unique_ptr<llvm::MemoryBuffer>> objects;
+  const auto compile = [&](llvm::Module& part, const Pipeline& steps) {
+    steps.optimize(part);
+    ObjectCode code = generate_code(part, steps);
+    const auto lines = make_line_table_module(code, *program.context);
+    pipeline.prepare(*lines);
+    objects.push_back(std::move(code.object));
+    objects.push_back(pipeline.emit_object(*lines));
+  };
+  compile(module, pipeline);
+  if (cold) compile(*cold, {Destination::kExecutable, Effort::kQuick, {.polls = options.polls}});
+  link_executable(objects, output_path);
 }
 
 std::string emit_llvm(Program program, const Options& options) {

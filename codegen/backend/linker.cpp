@@ -93,16 +93,17 @@ void check_output_path(const std::string& output_path) {
               output_path);
 }
 
-void link_executable(ArrayRef<StringRef> objects, const std::string& output_path) {
+void link_executable(ArrayRef<std::unique_ptr<MemoryBuffer>> objects,
+                     const std::string& output_path) {
   const ScratchDirectory scratch(output_path);
   const std::string executable = scratch.file("program");
   std::vector<std::string> arguments{"-pie", "-o", executable};
-  for (const auto [index, contents] : enumerate(objects)) {
+  for (const auto [index, object] : enumerate(objects)) {
     arguments.push_back(scratch.file(Twine(index) + ".o"));
     std::error_code error;
     raw_fd_ostream stream(arguments.back(), error);
     check_write(error, output_path);
-    stream << contents;
+    stream << object->getBuffer();
     stream.close();
     error = stream.error();
     stream.clear_error();

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <llvm/ADT/ArrayRef.h>
-#include <llvm/ADT/StringRef.h>
+#include <llvm/Support/MemoryBuffer.h>
 
+#include <memory>
 #include <string>
 
 namespace heddle::backend {
@@ -12,8 +13,9 @@ namespace heddle::backend {
 /// compiling.
 void check_output_path(const std::string& output_path);
 
-/// Makes an executable from the contents of ELF objects. It replaces `output_path` in one step, or
+/// Makes an executable from ELF objects. It replaces `output_path` in one step, or
 /// throws Error and leaves it as it was.
-void link_executable(llvm::ArrayRef<llvm::StringRef> objects, const std::string& output_path);
+void link_executable(llvm::ArrayRef<std::unique_ptr<llvm::MemoryBuffer>> objects,
+                     const std::string& output_path);
 
 }  // namespace heddle::backend
