@@ -13,6 +13,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <deque>
 
 #include "backend/errors.h"
@@ -34,7 +35,18 @@ constexpr uint64_t kStubSize = 8;  // On x86-64 and AArch64 alike.
 // Generated code reaches the process's one queue through this.
 OptimizerQueue* optimizer_queue = nullptr;
 
-void* tick(uint32_t site) { return optimizer_queue->tick(site); }
+// A continuation's frame lies where the loop's calls have just been. Its padding would keep what
+// they left there alive for as long as the function runs.
+[[gnu::noinline]] void clear_room_for_continuation() {
+  char room[4096];
+  explicit_bzero(room, sizeof room);
+}
+
+void* tick(uint32_t site) {
+  void* code = optimizer_queue->tick(site);
+  if (code != nullptr) clear_room_for_continuation();
+  return code;
+}
 
 SafepointOptions safepoint_options(const Options& options) {
   SafepointOptions safepoints = jit_safepoint_options();
