@@ -19,6 +19,7 @@
 
 #include "backend/dead_values.h"
 #include "backend/errors.h"
+#include "backend/spill_check.h"
 
 namespace heddle::backend {
 
@@ -190,12 +191,13 @@ void Pipeline::optimize(Module& module) const {
     register_safepoint_passes(passes.builder, safepoints_);
     passes.builder.buildPerModuleDefaultPipeline(OptimizationLevel::O2)
         .run(module, passes.module_analyses);
-    return;
+  } else {
+    for (Function& function : module) {
+      if (!function.isDeclaration()) never_optimize(function);
+    }
+    LateSafepointsPass(safepoints_).run(module, passes.module_analyses);
   }
-  for (Function& function : module) {
-    if (!function.isDeclaration()) never_optimize(function);
-  }
-  LateSafepointsPass(safepoints_).run(module, passes.module_analyses);
+  if (safepoints_.polls) check_stack_for_spills(module);
 }
 
 std::unique_ptr<MemoryBuffer> Pipeline::emit_object(Module& module) const {

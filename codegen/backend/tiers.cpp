@@ -15,6 +15,7 @@
 #include <deque>
 
 #include "backend/backend.h"
+#include "backend/move_body.h"
 
 namespace heddle::backend {
 
@@ -123,22 +124,6 @@ void spill_values_live_at(Function& function, ArrayRef<BasicBlock*> heads) {
 FunctionType* continuation_type(const Function& function) {
   return FunctionType::get(function.getReturnType(), PointerType::getUnqual(function.getContext()),
                            false);
-}
-
-// Moves the body of `from` to a new function, and leaves a declaration with all its uses.
-Function* move_body(Function& from) {
-  const std::string name = (from.getName() + " (quick)").str();
-  Function* to =
-      Function::Create(from.getFunctionType(), from.getLinkage(), name, from.getParent());
-  to->copyAttributesFrom(&from);
-  to->setSubprogram(from.getSubprogram());
-  to->splice(to->end(), &from);
-  for (auto [old_argument, argument] : zip(from.args(), to->args())) {
-    old_argument.replaceAllUsesWith(&argument);
-  }
-  from.deleteBody();
-  from.setDSOLocal(false);
-  return to;
 }
 
 // One walk for all of them: replacing each one's uses would rebuild large constants every time.
@@ -323,7 +308,9 @@ std::unique_ptr<Module> Tiers::make_quick_module(
     if (site.loop_head == nullptr) {
       stubs[map[site.function]] = ConstantExpr::getIntToPtr(
           builder.getInt64(stub_address(site.function->getName())), builder.getPtrTy());
-      function = move_body(*cast<Function>(map[site.function]));
+      auto& replaced = *cast<Function>(map[site.function]);
+      function = move_body(replaced, " (quick)");
+      replaced.setDSOLocal(false);
       map[site.function] = function;
       continuation = nullptr;
       builder.SetInsertPoint(function->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());

@@ -108,6 +108,19 @@ TEST_CASE_METHOD(InScratch, "hot code that is too large to optimise is built as 
   check_prints(run_process({{"./a"}}), "4499500\n");
 }
 
+// It is also built in two objects, one of them unoptimised.
+TEST_CASE_METHOD(InScratch, "a recursion with frames larger than the stack's reserve is rescued",
+                 "[limits]") {
+  write("a.rb",
+        "def hot(x) = x + 1\ndef deep(x)\n" + repeat("v@ = x\n", 1000) + "\"" +
+            repeat("#{x.abs}", 12'000) + "\"\ndeep(x)\nend\np 1000.times.sum { hot(it) }\n" +
+            "Fiber.new do deep(1)\nrescue SystemStackError\nputs $!.backtrace[1]\nend.resume");
+  const std::string expected = "500500\na.rb:1004:in 'Object#deep'\n";
+  check_prints(heddle({"run", "a.rb"}), expected);
+  check_prints(heddle({"build", "a.rb", "-o", "a"}), "");
+  check_prints(run_process({{"./a"}}), expected);
+}
+
 TEST_CASE_METHOD(InScratch, "a file that cannot be read gets one line, whatever its name",
                  "[cli]") {
   fs::create_symlink("loop.rb", "loop.rb");
