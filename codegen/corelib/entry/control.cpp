@@ -61,6 +61,7 @@ Value rb_call_returnable(Value self, const Value* values, uint64_t count, Proc* 
 Value rb_catch(void* exception) noexcept {
   const Value payload = static_cast<const Unwind*>(abi::__cxa_begin_catch(exception))->payload;
   abi::__cxa_end_catch();
+  if (class_of(payload) == eNoMemoryError) clear_stack_after_shortage();
   return payload;
 }
 

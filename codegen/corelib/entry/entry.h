@@ -27,6 +27,9 @@ inline Args unpack(const Value* values, uint64_t count) {
   return {values, static_cast<uint32_t>(count), (count >> 32) != 0};
 }
 
+// For a NoMemoryError: the collection that failed left pointers to all that filled the heap.
+void clear_stack_after_shortage();
+
 extern "C" {
 
 // ---- start.cpp
@@ -35,11 +38,14 @@ extern "C" {
 void rb_poll_handler(hd_poll_event event);
 // Runs `file` unless `*loaded` says that it has begun.
 Value rb_require_file(MethodEntry file, Value* loaded);
+[[noreturn]] void rb_raise_missing_file(String* path);
+
+// ---- dead_stack.cpp
+
 // Zeroes where the caller's next callees will have their frames.
 void rb_clear_stack() noexcept;
 // The same, as far down as the frames of a built-in method reach.
 void rb_clear_near_stack() noexcept;
-[[noreturn]] void rb_raise_missing_file(String* path);
 
 // ---- send.cpp. `caller` is the caller's self, or for `super` its Method.
 

@@ -1,7 +1,6 @@
 // Starts a compiled program: completes its image, and runs its files.
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <vector>
 
 #include "corelib/array/write_lock.h"
@@ -98,16 +97,6 @@ Value rb_require_file(MethodEntry file, Value* loaded) {
   if (!outcome.unwound) return kTrue;
   __atomic_store_n(&loaded->bits, kUndef.bits, __ATOMIC_RELEASE);
   unwind(outcome.value);
-}
-
-void rb_clear_stack() noexcept {
-  char area[32 << 10];  // Half of a stack's reserve.
-  explicit_bzero(area, sizeof area);
-}
-
-void rb_clear_near_stack() noexcept {
-  char area[3 << 10];
-  explicit_bzero(area, sizeof area);
 }
 
 void rb_raise_missing_file(String* path) {

@@ -11,7 +11,7 @@ namespace {
 // Hot code cannot afford to clear the stack for every assignment.
 bool may_let_go(const ast::Node& node, bool is_hot) {
   if (const auto* assign = node.try_as<ast::Assign>()) {
-    return !is_hot || assign->value->is<ast::Nil>();
+    return !is_hot || (assign->value->is<ast::Nil>() && assign->target->is<ast::LocalVariable>());
   }
   const auto* call = node.try_as<ast::Call>();
   return call != nullptr && call->name == "clear";
@@ -28,7 +28,7 @@ void FunctionEmitter::clear_after(const ast::Node& node) {
 void FunctionEmitter::clear_after_unwinding() {
   if (!facts_.clears_dead_values) return;
   code_.clear_scratch();
-  code_.call(ROUTINE(rb_clear_stack), {});
+  code_.call(ROUTINE(rb_clear_near_stack), {});
 }
 
 void FunctionEmitter::clear_slots(size_t kept) {
