@@ -38,13 +38,15 @@ class DeadValueClearer {
         instructions_(*function.getSubtarget().getInstrInfo()),
         registers_(*function.getSubtarget().getRegisterInfo()),
         word_class_(*function.getSubtarget().getTargetLowering()->getRegClassFor(MVT::i64)),
-        blocks_(function.getNumBlockIDs()) {
+        blocks_(function.getNumBlockIDs()),
+        slots_of_words_(frame_.getObjectIndexEnd()) {
     for (const MCPhysReg word : word_class_.getRawAllocationOrder(function)) {
       if (register_use_.isPhysRegModified(word)) written_registers_.push_back(word);
     }
   }
 
   void run() {
+    find_slots_of_words();
     find_live_slots();
     for (MachineBasicBlock& block : function_) clear_before_calls(block);
     for (MachineBasicBlock& block : function_) clear_at_start(block);
@@ -79,6 +81,19 @@ class DeadValueClearer {
     return slots;
   }
 
+  // The others only ever receive floating-point numbers.
+  void find_slots_of_words() {
+    for (const MachineBasicBlock& block : function_) {
+      for (const MachineInstr& instruction : block) {
+        if (!instruction.mayStore()) continue;
+        int stored = -1;
+        const Register source = instructions_.isStoreToStackSlot(instruction, stored);
+        if (source && !word_class_.contains(source)) continue;
+        for (const int slot : slots_in(instruction)) slots_of_words_.set(slot);
+      }
+    }
+  }
+
   Slots live_out(const MachineBasicBlock& block) {
     Slots live;
     for (const MachineBasicBlock* next : block.successors()) live |= slots_of(*next).live_in;
@@ -107,6 +122,14 @@ class DeadValueClearer {
     }
   }
 
+  Slots words_among(const Slots& slots) const {
+    Slots words;
+    for (const unsigned slot : slots) {
+      if (slots_of_words_.test(slot)) words.set(slot);
+    }
+    return words;
+  }
+
   // Walks backwards. A slot that is live after a call, or is used before the next, is filled then.
   void clear_before_calls(MachineBasicBlock& block) {
     Slots live = live_out(block);
@@ -119,6 +142,7 @@ class DeadValueClearer {
     Slots filled;
     const auto end_stretch = [&] {
       filled |= live;
+      filled = words_among(filled);
       if (later_call == nullptr) {
         slots_of(block).filled_out = filled;
       } else {
@@ -204,6 +228,7 @@ class DeadValueClearer {
   const TargetRegisterInfo& registers_;
   const TargetRegisterClass& word_class_;
   std::vector<BlockSlots> blocks_;
+  BitVector slots_of_words_;
   // The others still hold what the caller left in them.
   SmallVector<MCPhysReg> written_registers_;
 };

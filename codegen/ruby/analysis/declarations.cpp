@@ -33,7 +33,8 @@ class DeclarationFinder {
   void run(const std::string& path) {
     load(path);
     facts_.observes_lifetimes = mentions("WeakRef WeakMap WeakKeyMap define_finalizer");
-    facts_.clears_dead_values |= facts_.observes_lifetimes || mentions("NoMemoryError");
+    facts_.expects_shortage = mentions("NoMemoryError");
+    facts_.notices_stale_words |= facts_.observes_lifetimes || facts_.expects_shortage;
     facts_.has_blank_objects = mentions("BasicObject undef_method");
     facts_.may_start_threads =
         mentions("Thread Timeout Heddle trap define_finalizer detach const_get");
@@ -116,7 +117,7 @@ class DeclarationFinder {
       case ast::Kind::Constant:
         facts_.mentioned_names.insert(node.as<ast::Constant>().name);
         return;
-      case ast::Kind::Begin: return note_rescues(node.as<ast::Begin>());
+      case ast::Kind::Begin: return note_rescues(node.as<ast::Begin>(), *context.scope);
       case ast::Kind::Alias: facts_.mentioned_names.insert(node.as<ast::Alias>().old_name); return;
       case ast::Kind::Assign:
         return note_target(*node.as<ast::Assign>().target, node.as<ast::Assign>().value);
@@ -132,13 +133,17 @@ class DeclarationFinder {
     }
   }
 
-  void note_rescues(const ast::Begin& begin) {
+  void note_rescues(const ast::Begin& begin, ScopeFacts& scope) {
     for (const ast::Rescue& clause : begin.rescues) {
       if (clause.target != nullptr) note_target(*clause.target, nullptr);
       // `rescue Exception` takes a NoMemoryError too.
       for (const ast::Node* matcher : clause.classes) {
         const auto* constant = matcher->try_as<ast::Constant>();
-        facts_.clears_dead_values |= constant != nullptr && constant->name == "Exception";
+        if (constant == nullptr || constant->name != "Exception") continue;
+        facts_.notices_stale_words = true;
+        for (ScopeFacts* open = &scope; open != scope.home->parent; open = open->parent) {
+          open->rescues_everything = true;
+        }
       }
     }
   }

@@ -89,6 +89,8 @@ struct ScopeFacts {
   bool breaks = false;
   bool defines_methods = false;  // here or in a nested block
 
+  bool rescues_everything = false;  // `rescue Exception`, here or in a nested block
+
   bool is_hot = false;        // it runs often as a function of its own
   bool has_hot_loop = false;  // perhaps in a block that is inlined into it
   bool recurses = false;
@@ -176,9 +178,10 @@ struct Facts {
   bool may_stop_iteration = false;
   bool has_large_counts = false;
   bool uses_floats = false;
-  bool observes_lifetimes = false;  // through weak references or finalizers
-  bool clears_dead_values = false;  // it could tell if a stale word kept an object alive
-  bool rebinds_any_block = false;   // instance_eval(&block) and its kin
+  bool observes_lifetimes = false;   // through weak references or finalizers
+  bool notices_stale_words = false;  // it could tell if one kept an object alive
+  bool expects_shortage = false;     // it names NoMemoryError
+  bool rebinds_any_block = false;    // instance_eval(&block) and its kin
 
   std::deque<ast::Local> hidden_locals;
   std::unordered_map<const ast::Local*, LocalFacts> locals;

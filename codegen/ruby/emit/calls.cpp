@@ -332,7 +332,7 @@ Operand FunctionEmitter::send_lending(const CallSite& site, const NewBlock& bloc
   const auto call = [&] {
     for (const auto& [local, cell] : block.loans) {
       // The block may let go of the value.
-      if (facts_.clears_dead_values) write_local(*local, code_.nil());
+      if (clears_dead_values()) write_local(*local, code_.nil());
     }
     const Operand result = dispatch(site, use);
     take_back();

@@ -53,9 +53,7 @@ enum class Use { Value, Condition, Effect };
 class Code : public ir::Builder {
  public:
   Code(Image& image, ir::Function function, const ir::FrameLabel& label)
-      : ir::Builder(image.module(), function, label), image_(image) {
-    if (facts().clears_dead_values) clear_dead_values();
-  }
+      : ir::Builder(image.module(), function, label), image_(image) {}
 
   Image& image() const { return image_; }
   const Facts& facts() const { return image_.facts(); }

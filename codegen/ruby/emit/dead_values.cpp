@@ -19,20 +19,26 @@ bool may_let_go(const ast::Node& node, bool is_hot) {
 
 }  // namespace
 
+// It slows optimised code, which keeps few stale words anyway.
+bool FunctionEmitter::clears_dead_values() const {
+  return facts_.notices_stale_words &&
+         (!is_optimized_ || facts_.expects_shortage || function_scope_.rescues_everything);
+}
+
 void FunctionEmitter::clear_after(const ast::Node& node) {
-  if (!facts_.clears_dead_values) return;
+  if (!clears_dead_values()) return;
   code_.clear_scratch();
   if (may_let_go(node, context_.is_hot)) code_.call(ROUTINE(rb_clear_near_stack), {});
 }
 
 void FunctionEmitter::clear_after_unwinding() {
-  if (!facts_.clears_dead_values) return;
+  if (!clears_dead_values()) return;
   code_.clear_scratch();
   code_.call(ROUTINE(rb_clear_near_stack), {});
 }
 
 void FunctionEmitter::clear_slots(size_t kept) {
-  if (!facts_.clears_dead_values) return;
+  if (!clears_dead_values()) return;
   for (const Variable& slot : std::span(slots_).subspan(kept)) write(slot, code_.nil());
 }
 

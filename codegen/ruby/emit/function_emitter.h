@@ -173,7 +173,8 @@ class FunctionEmitter {
   const ScopeFacts* class_body() const;
   ir::Value lexical_scope();
 
-  // ---- dead_values.cpp. These do nothing unless Facts::clears_dead_values.
+  // ---- dead_values.cpp. The others do nothing unless the first holds.
+  bool clears_dead_values() const;
   void clear_after(const ast::Node& node);
   void clear_after_unwinding();
   // Empties the slots that were made after the first `kept`, since their scopes have ended.

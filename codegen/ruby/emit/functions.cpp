@@ -56,7 +56,9 @@ FunctionEmitter::FunctionEmitter(Image& image, const ScopeFacts& scope, ir::Func
       code_(image, function, frame_label(scope)),
       context_{.scope = &scope, .is_hot = scope.is_hot},
       self_(has_self_in_heap(scope) ? Operand::heap(code_.parameter(kSelf))
-                                    : Operand::tagged(code_.parameter(kSelf))) {}
+                                    : Operand::tagged(code_.parameter(kSelf))) {
+  if (clears_dead_values()) code_.clear_dead_values();
+}
 
 void FunctionEmitter::emit_whole() {
   if (function_scope_.is_block()) {
