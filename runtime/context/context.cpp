@@ -10,7 +10,7 @@ namespace heddle::context {
 
 [[gnu::noinline]] void Context::call_below_spills(FunctionRef<void()> body) {
   frame_ = __builtin_frame_address(0);
-  stack_pointer_ = frame_;
+  std::atomic_ref(stack_pointer_).store(frame_, std::memory_order_relaxed);  // For the hint.
   body();
   asm volatile("" ::: "memory");  // The frame record must outlive the call.
 }

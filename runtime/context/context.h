@@ -4,6 +4,8 @@
 // wraps them in what every back end needs: sanitizer annotations and a frame for backtraces.
 #pragma once
 
+#include <atomic>
+
 #include "context/stack.h"
 #include "platform/function_ref.h"
 #include "platform/sanitizers.h"
@@ -100,6 +102,14 @@ class Context {
 
   // Everything that a suspended context holds lies between here and the top of its stack.
   const void* stack_pointer() const { return stack_pointer_; }
+  // The same for any thread at any time, and so possibly stale or null: good only for prefetching.
+  const void* stack_pointer_hint() {
+#ifdef HEDDLE_CONTEXT_ASSEMBLY
+    return std::atomic_ref(stack_pointer_).load(std::memory_order_relaxed);
+#else
+    return nullptr;
+#endif
+  }
   // A suspended context's innermost frame record, or null if it has not run.
   const void* frame() const { return frame_; }
   static constexpr size_t frame_offset() { return offsetof(Context, frame_); }

@@ -33,7 +33,25 @@ hd_status status_of_last_wait(const Thread& self) {
   return WaitState{self.wait_state.load(std::memory_order_acquire)}.status();
 }
 
+[[gnu::always_inline]] inline void prefetch(uintptr_t start, size_t size) {
+  constexpr size_t kCacheLine = 64;
+  for (size_t offset = 0; offset < size; offset += kCacheLine) {
+    __builtin_prefetch(reinterpret_cast<const void*>(start + offset));
+  }
+}
+
 }  // namespace
+
+// Each call reads only records that an earlier one has fetched, so no miss waits for another. The
+// last waiter is taken to be in its thread's record, as nearly all are.
+void prefetch_waiters(const WaitList& list) {
+  constexpr size_t kHotStackBytes = 640;  // About what a wake-up returns through.
+  const Waiter* second = list.front()->next;
+  const Waiter* fifth = second->next->next->next;
+  prefetch(reinterpret_cast<uintptr_t>(fifth) - offsetof(Thread, waiter), sizeof(Thread));
+  prefetch(reinterpret_cast<uintptr_t>(second->thread->context.stack_pointer_hint()),
+           kHotStackBytes);
+}
 
 void interrupt_wait_if_due(Thread& thread, ThreadList& woken) {
   // The wait is read first. If the thread then takes the interrupt and waits again, the serial

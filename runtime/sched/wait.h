@@ -55,10 +55,18 @@ inline bool end_wait(Thread& thread, hd_status status, ThreadList& woken) {
   return end_this_wait(thread, {thread.wait_state.load(std::memory_order_relaxed)}, status, woken);
 }
 
+// With more waiters than this, the longest has left the cache by the time that its turn comes.
+constexpr size_t kLongWaitList = 256;
+
+// Under the lock of a long list: starts to fetch what the next wake-ups will touch.
+void prefetch_waiters(const WaitList& list);
+
 // Under the list's lock: ends the wait of the longest waiter that can still be woken, and returns
 // it, or null. Its thread stays put until it is made ready, so its message can be exchanged.
 inline Waiter* wake_first_waiter(WaitList& list, hd_status status, ThreadList& woken) {
   while (Waiter* waiter = list.front()) {
+    if (list.size() > kLongWaitList) [[unlikely]]
+      prefetch_waiters(list);
     list.remove(*waiter);
     if (end_wait(*waiter->thread, status, woken)) return waiter;
     waiter->mark_passed_over();
