@@ -47,6 +47,9 @@ module Grammar
       <hash>.fetch(<key>) <{key:int}>  <hash>.size  <ints>.sum <{int:int}>  <ints>.count <{int:bool}>
       (1..<small>).sum <{int:int}>  <ints>.inject(<int>) <{int,int:bounded_int}>
       (<ints>.inject <{int,int:bounded_int}> || 0)  (<ints>.find <{int:bool}> || 0)  <small>.times <{int:any}>
+      (<int> ** 3)  (2 ** (<int> % 70))  <int>.div(<int> | 1)  <int>.modulo(9)  <int>.divmod(<int> | 1).first
+      <int>.tap <{int:any}>  <ints>.each_cons(2).sum <{int,int:int}>  <ints>.zip(<ints>).count <{int,any:bool}>
+      <ints>.sum(&:abs)  <ints>.count(&:even?)  (<hash>[:a] || 0)  <hash>.fetch(:b, <int>)
       <int>.then <{int:int}>  twice(<int>) <{int:bounded_int}>  kept(<int>) <{int:int}>
       guarded <{int,float:int}>  Mutex.new.synchronize <{:int}>  catch(:out) <{:int}>
       (<=int> = <bounded_int>)  (<=int> += <small>)  (<=int> -= 4611686018427387903)  (<=int> *= 3)
@@ -72,12 +75,13 @@ module Grammar
       (<num> * <float>)  (<float> / <num>)  (<num> / <float>)  (<float> % 2.5)  (<float> ** 2)  (-<float>)
       <float>.abs  <num>.to_f  Math.sqrt(<num>.abs)  <int>.fdiv(4)  <floats>.sum(0.1)  <object>.f
       <floats>.sum <{num:float}>.to_f  <ints>.sum(0.1) { it % 100 * (it.odd? ? 1 : 0.1) }  <floats>.inject(0.5) <{float,num:float}>  (<=float> = <float>)
+      <ints>.sum(0.5) { it * 3 }  <ints>.sum(0.1) { it.odd? ? it : 0.3 }  finite(<float>).clamp(-1.5, 2.0)
       (<=float> += <num>)  (<=float> *= 0.5)  (<object>.f = <float>)  [finite(<float>), finite(<float>)].max
     FORMS
     num: forms(<<~'FORMS'),
       <int>  <float>  <int>  <float>  (<num> + <num>)  (<num> * <num>)  (<num> - <num>)  (<num> / 2)  (-<num>)
       (<floats>[<small>] || 0)  <floats>.sum <{num:num}>  (<=num> = <float>)  (<=num> = <bounded_int>)
-      (<=num> += 1)  (<=num> *= 1.5)
+      (<=num> += 1)  (<=num> *= 1.5)  finite(<float>).clamp(0, 3)
     FORMS
     bool: forms(<<~'FORMS'),
       (<int> < <int>)  (<int> == <int>)  (<int> >= <int>)  (<num> <= <num>)  (<num> > <num>)  (<num> != <num>)
@@ -87,6 +91,8 @@ module Grammar
       (<str> != "a")  <str>.empty?  <ints>.empty?  <ints>.include?(<int>)  <hash>.key?(<key>)
       <ints>.any? <{int:bool}>  <ints>.all? <{int:any}>  (0...<small>).none? <{int:bool}>
       (Money.new(<int>) < Money.new(<int>))  defined?(@memo).nil?  (<num> <=> <num>).nil?  <num>.eql?(<num>)
+      [1, 3, :a].include?(<any>)  (2..).include?(<num>)  "ah1".include?(<str>)  ("a".."h").cover?(<str>)
+      (<str> < "h")  <ints>.each_cons(3).all? <{int,int,int:bool}>  <ints>.any?(&:negative?)
       (<any> in Integer | [_, _] | {b: 2})  <str>.match?(/l+|\d/)
     FORMS
     str: forms(<<~'FORMS'),
@@ -100,6 +106,8 @@ module Grammar
       <ints>.filter_map <{int:bounded_int}>  Array.new(<small>) <{int:bounded_int}>  <ints>.sort  <ints>.reverse
       (<small>...5).map <{int:bounded_int}>  <small>.downto(1).map <{int:bounded_int}>  <ints>.each <{int:any}>
       <ints>.each_with_index.map <{int,int:bounded_int}>  <hash>.values  <ints>.map(&:succ)
+      <ints>.each_cons(2).map <{int,int:bounded_int}>  <ints>.zip(<ints>).map <{int,any:bounded_int}>
+      <ints>.map.with_index(1) <{int,int:bounded_int}>  <ints>.each_with_object(<ints>) <{int,ints:any}>  <ints>.select(&:odd?)
       Bag.new(<ints>).map <{int:bounded_int}>  disguised(Row.new(<ints>))
     FORMS
     floats: forms("[<num>, <float>, <num>].map(&:to_f)  [<float>, <bounded_int>]  <ints>.map <{int:float}>"),
@@ -135,6 +143,8 @@ module Grammar
     4611686018427387902.upto(4611686018427387900 + <small>) <{int:any}>  1.step(7, <small> + 2) <{int:any}>
     <small>.step(0, -2) <{int:any}>  0.5.step(2, 0.5) <{float:any}>  <ints>.each <{int:any}>  <floats>.each <{num:any}>
     <ints>.each_with_index <{int,int:any}>  <ints>.reverse_each <{int:any}>  <ints>.each_index <{int:any}>
+    <ints>.dup.each_cons(2) <{int,int:any}>  <ints>.dup.zip(<ints>) <{int,any:any}>  <ints>.each.with_index(1) <{int,int:any}>
+    (0..<small>).step(2).each <{int:any}>  <hash>[:a] = <bounded_int>  <hash>.delete(:a)
     <ints>.zip(<ints>).each <{int,any:any}>  <hash>.dup.each <{key,int:any}>  Bag.new(<ints>).each <{int:any}>
     begin; <body>; rescue Oops, ZeroDivisionError => <new>; note(<same>.class); <body>; else; <body>; end
     begin; <body>; ensure; note($!.class); <body>; end  raise Oops if <bool> && <bool>

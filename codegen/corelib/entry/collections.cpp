@@ -50,10 +50,16 @@ Value rb_add_to_sum(Value total, Value term, double* lost) {
   const double a = to_double(total);
   const double b = to_double(term);
   const double rounded = a + b;
-  if (std::isfinite(rounded)) {
+  if (std::isfinite(a) && std::isfinite(b)) {
     *lost += std::fabs(a) >= std::fabs(b) ? (a - rounded) + b : (b - rounded) + a;
   }
   return float_new(rounded);
+}
+
+Flag rb_is_float(Value value) noexcept { return is_float(value); }
+
+Value rb_add_if_integer(Value integer, Value term) {
+  return is_integer(term) ? integer_add(integer, term) : kUndef;
 }
 
 }  // namespace rb::entry

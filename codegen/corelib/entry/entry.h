@@ -198,6 +198,9 @@ Flag rb_string_equal(String* left, String* right) noexcept;
 void rb_string_append(String* string, String* other);
 // One step of `sum`. `*lost` gathers the rounding errors, which are added at the end.
 Value rb_add_to_sum(Value total, Value term, double* lost);
+Flag rb_is_float(Value value) noexcept;
+// The sum, or kUndef if `term` is no Integer.
+Value rb_add_if_integer(Value integer, Value term);
 
 // ---- patterns.cpp
 

@@ -1,6 +1,7 @@
 // Enumerator: a deferred call to an iterator, and the methods that run it with a block.
 #include "corelib/enumerable/enumerator.h"
 
+#include "corelib/enumerable/arithmetic_sequence.h"
 #include "corelib/enumerable/internals.h"
 #include "corelib/enumerable/traverse.h"
 #include "corelib/hash/hash.h"
@@ -38,10 +39,13 @@ Value each(Enumerator* self, Args extra, Block block) {
 
 Value with_index(Enumerator* self, Optional offset, Block block) {
   Value index = offset.present() ? to_int(*offset) : fixnum(0);
-  return run_with(self, [&](Args yielded) {
+  const Value result = run_with(self, [&](Args yielded) {
     const Value current = std::exchange(index, integer_add(index, fixnum(1)));
     return block(Element::from(yielded).value, current);
   });
+  // A sequence runs its own `each`, but the result is that of the `step` that made it.
+  Progression steps{};
+  return get_progression(self, &steps) ? self->shown.receiver : result;
 }
 
 Value with_object(Enumerator* self, Value memo, Block block) {

@@ -158,6 +158,43 @@ Operand FunctionEmitter::emit_ordinary_call(const ast::Call& call, Use use) {
   return call.safe_navigation ? unless_nil(site.receiver.value, use, finish) : finish();
 }
 
+// `[a, b].max` and `[a, b].min` need no array.
+Operand FunctionEmitter::emit_extreme(const ast::Call& call, const ast::Array& list, Use use) {
+  return with_evaluated(list.elements, [&] {
+    const Relation beats = call.name == "max" ? Relation::Greater : Relation::Less;
+    const Type type = facts_.type_of(list).element();
+    Join result(code_, use);
+    for (const bool as_floats : {false, true}) {
+      if (as_floats ? !type.has(Type::kFloat) : !type.may_be(Type::kInteger)) continue;
+      Shortcut path(code_, result,
+                    as_floats || !type.has(Type::kFloat) ? Odds::Likely : Odds::Unknown);
+      ir::Value best = nullptr;
+      for (const ast::Node* element : list.elements) {
+        const Operand value = evaluated_.at(element);
+        path.choose_if(as_floats ? code_.is_flonum(value) : code_.is_fixnum(value));
+        const ir::Value next = as_floats ? code_.real_of(value) : code_.tag_of(value);
+        if (as_floats) path.require(code_.equal(next, next));
+        best = best ? code_.select(code_.compare(beats, next, best), next, best) : next;
+      }
+      path.finish(as_floats ? Operand::of_real(best) : Operand::fixnum(best));
+    }
+    context_.is_hot = false;
+    result.add(emit_ordinary_call(call, use));
+    context_.is_hot = true;
+    return result.finish();
+  });
+}
+
+Operand FunctionEmitter::with_evaluated(ast::NodeList nodes, const Emit& body) {
+  for (const ast::Node* node : nodes) {
+    const Operand value = emit(*node);
+    evaluated_.emplace(node, value);
+  }
+  const Operand result = body();
+  for (const ast::Node* node : nodes) evaluated_.erase(node);
+  return result;
+}
+
 // Making the literal has no effect, so it can wait until the shortcut has failed.
 Operand FunctionEmitter::emit_literal_set_call(const ast::Call& call, Use use) {
   return with_evaluated(call.arguments.values, [&] {

@@ -55,6 +55,11 @@ class FunctionEmitter::InlinedLoop {
  private:
   Operand operand(const ast::Node* node) const { return host_.evaluated_.at(node); }
 
+  // As opposed to a range or an enumerator. `zip` without a block gives an Array.
+  bool is_called_on_array() const {
+    return call_.receiver == plan_.receiver || plan_.partner != nullptr;
+  }
+
   ir::Value new_counter(ir::Value initial) {
     const ir::Value slot = code_.new_slot(ir::Type::Word);
     code_.store(initial, slot);
@@ -77,10 +82,14 @@ class FunctionEmitter::InlinedLoop {
     if (plan_.source == LoopPlan::Source::Synchronized) return "Thread::Mutex#synchronize";
     if (plan_.source == LoopPlan::Source::Once) return "Kernel#" + name;
     if (plan_.sink == Sink::Fill) return "Array#initialize";
-    if (call_.receiver == plan_.receiver) return "Array#" + name;
-    if (plan_.sink != Sink::Discard || plan_.returned != call_.receiver)
-      return "Enumerable#" + name;
-    return (unwrap(*call_.receiver).is<ast::Range>() ? "Range#" : "Integer#") + name;
+    if (name == "with_index") return "Enumerator#with_index";
+    const bool is_inherited = is_one_of(name, {"each_with_index", "each_with_object", "each_cons",
+                                               "filter_map", "inject", "reduce"});
+    if (!is_inherited && is_called_on_array()) return "Array#" + name;
+    if (is_inherited || plan_.sink != Sink::Discard) return "Enumerable#" + name;
+    if (unwrap(*call_.receiver).is<ast::Range>()) return "Range#" + name;
+    if (name == "each") return "Enumerator::ArithmeticSequence#each";
+    return (name == "step" ? "Numeric#" : "Integer#") + name;
   }
 
   Operand send_symbol(const Operand& value, Use use) {
@@ -271,6 +280,9 @@ class FunctionEmitter::InlinedLoop {
     if (plan_.sink == Sink::Inject) return;
     lost_ = code_.new_slot(ir::Type::Real);
     code_.store(code_.real(0), lost_);
+    if (plan_.initial != nullptr && !small_integer(*plan_.initial) && is_called_on_array()) {
+      open_leading_integers();
+    }
   }
 
   Type total_type() const {
@@ -287,7 +299,7 @@ class FunctionEmitter::InlinedLoop {
       case Sink::Discard: yield(values, Use::Effect); return;
       case Sink::Map:
       case Sink::Fill: return collect(yield(values, Use::Value));
-      case Sink::Sum: return add_to_sum(yield(values, Use::Value));
+      case Sink::Sum: return add_to_sum(yield(values, Use::Value), top);
       case Sink::Inject: return inject(values.front(), top);
       case Sink::FilterMap: {
         const Operand result = yield(values, Use::Value);
@@ -315,8 +327,53 @@ class FunctionEmitter::InlinedLoop {
     host_.write(total_, yield({host_.read(total_), value}, Use::Value));
   }
 
+  // From a Float, Array#sum adds the leading Integers up exactly, and takes them as one term.
+  void open_leading_integers() {
+    const Operand initial = operand(plan_.initial);
+    const ir::Value is_float = code_.unless_rare(code_.is_flonum(initial), code_.word(1), [&] {
+      return code_.call(ROUTINE(rb_is_float), {code_.word_unless_float(initial)});
+    });
+    const ir::Value applies =
+        code_.both(code_.is_set(is_float), code_.is_set(ArrayView(code_, array_).size));
+    leading_ =
+        new_counter(code_.select(applies, code_.bits(rb::fixnum(0)), code_.bits(rb::kUndef)));
+  }
+
+  // It goes back to `top` if `term` is one more of them.
+  void gather_leading_integer(const Operand& term, ir::Block top) {
+    if (leading_ == nullptr) return;
+    code_.when(code_.bit_not(code_.is_undef(code_.load(leading_))), Odds::Unknown, [&] {
+      const ir::Value gathered =
+          code_.call(ROUTINE(rb_add_if_integer), {code_.load(leading_), code_.tagged(term)});
+      code_.when(code_.bit_not(code_.is_undef(gathered)), Odds::Unknown, [&] {
+        code_.store(gathered, leading_);
+        code_.jump(top);
+      });
+      close_leading_integers();
+    });
+  }
+
+  void close_leading_integers() {
+    if (leading_ == nullptr) return;
+    const ir::Value gathered = code_.load(leading_);
+    code_.when(code_.bit_not(code_.is_undef(gathered)), Odds::Unknown, [&] {
+      host_.write(total_, add_generally(host_.read(total_), Operand::tagged(gathered)));
+      code_.store(code_.bits(rb::kUndef), leading_);
+    });
+  }
+
+  Operand add_generally(const Operand& total, const Operand& term) {
+    const ir::Value left = code_.tagged(total);
+    const ir::Value right = code_.tagged(term);
+    const ir::Value lost = code_.spill(std::array{code_.load_real(lost_)});
+    const ir::Value added = code_.call(ROUTINE(rb_add_to_sum), {left, right, lost});
+    code_.store(code_.load_real(lost), lost_);
+    return Operand::tagged(added);
+  }
+
   // Floats are summed as `sum` does it: `lost_` gathers the rounding errors (Kahan and Babuska).
-  void add_to_sum(const Operand& value) {
+  void add_to_sum(const Operand& value, ir::Block top) {
+    gather_leading_integer(value, top);
     const Argument total{host_.read(total_), total_type()};
     const Argument term{value,
                         host_.facts_.type_of(block_ != nullptr ? *block_->scope->body : call_)};
@@ -340,16 +397,12 @@ class FunctionEmitter::InlinedLoop {
       code_.store(code_.add(code_.load_real(lost_), error), lost_);
       path.finish(Operand::of_real(rounded));
     }
-    const ir::Value left = code_.tagged(total.value);
-    const ir::Value right = code_.tagged(value);
-    const ir::Value lost = code_.spill(std::array{code_.load_real(lost_)});
-    const ir::Value added = code_.call(ROUTINE(rb_add_to_sum), {left, right, lost});
-    code_.store(code_.load_real(lost), lost_);
-    sum.add(Operand::tagged(added));
+    sum.add(add_generally(total.value, value));
     host_.write(total_, sum.finish());
   }
 
   Operand close_sum() {
+    close_leading_integers();
     const Operand total = host_.read(total_);
     const ir::Value lost = code_.load_real(lost_);
     Join sum(code_, Use::Value);
@@ -394,6 +447,7 @@ class FunctionEmitter::InlinedLoop {
   ir::Value count_ = nullptr;
   Variable total_ = {};
   ir::Value lost_ = nullptr;
+  ir::Value leading_ = nullptr;  // holds kUndef once the leading Integers have ended
 };
 
 Operand FunctionEmitter::emit_inlined_loop(const ast::Call& call, const LoopPlan& plan,
@@ -420,43 +474,6 @@ Operand FunctionEmitter::emit_inlined_loop(const ast::Call& call, const LoopPlan
     code_.restate_landing_pad();
     return value;
   });
-}
-
-// `[a, b].max` and `[a, b].min` need no array.
-Operand FunctionEmitter::emit_extreme(const ast::Call& call, const ast::Array& list, Use use) {
-  return with_evaluated(list.elements, [&] {
-    const Relation beats = call.name == "max" ? Relation::Greater : Relation::Less;
-    const Type type = facts_.type_of(list).element();
-    Join result(code_, use);
-    for (const bool as_floats : {false, true}) {
-      if (as_floats ? !type.has(Type::kFloat) : !type.may_be(Type::kInteger)) continue;
-      Shortcut path(code_, result,
-                    as_floats || !type.has(Type::kFloat) ? Odds::Likely : Odds::Unknown);
-      ir::Value best = nullptr;
-      for (const ast::Node* element : list.elements) {
-        const Operand value = evaluated_.at(element);
-        path.choose_if(as_floats ? code_.is_flonum(value) : code_.is_fixnum(value));
-        const ir::Value next = as_floats ? code_.real_of(value) : code_.tag_of(value);
-        if (as_floats) path.require(code_.equal(next, next));
-        best = best ? code_.select(code_.compare(beats, next, best), next, best) : next;
-      }
-      path.finish(as_floats ? Operand::of_real(best) : Operand::fixnum(best));
-    }
-    context_.is_hot = false;
-    result.add(emit_ordinary_call(call, use));
-    context_.is_hot = true;
-    return result.finish();
-  });
-}
-
-Operand FunctionEmitter::with_evaluated(ast::NodeList nodes, const Emit& body) {
-  for (const ast::Node* node : nodes) {
-    const Operand value = emit(*node);
-    evaluated_.emplace(node, value);
-  }
-  const Operand result = body();
-  for (const ast::Node* node : nodes) evaluated_.erase(node);
-  return result;
 }
 
 }  // namespace heddle::ruby
