@@ -26,6 +26,11 @@ struct Progress {
   const SCEV* step;
 };
 
+// A plan cannot hold such a value: once the inner loop is copied, there are two of it.
+bool is_from_inner_loop(const Value& value, const Loop& loop) {
+  return any_of(loop, [&](const Loop* inner) { return !inner->isLoopInvariant(&value); });
+}
+
 std::optional<Progress> progress_of(const Loop& loop, const BranchInst& branch,
                                     ScalarEvolution& evolution) {
   const auto* compare = dyn_cast<ICmpInst>(branch.getCondition());
@@ -39,6 +44,7 @@ std::optional<Progress> progress_of(const Loop& loop, const BranchInst& branch,
     std::swap(position, limit);
     goes_on = CmpInst::getSwappedPredicate(goes_on);
   }
+  if (is_from_inner_loop(*position, loop)) return {};
   const auto* motion = dyn_cast<SCEVAddRecExpr>(evolution.getSCEV(position));
   if (!loop.isLoopInvariant(limit) || motion == nullptr || motion->getLoop() != &loop ||
       !motion->isAffine()) {
@@ -46,6 +52,8 @@ std::optional<Progress> progress_of(const Loop& loop, const BranchInst& branch,
   }
   for (PHINode& variable : loop.getHeader()->phis()) {
     if (variable.getType() != position->getType()) continue;
+    // An undefined start may be one value in the lead and another in the variable.
+    if (any_of(variable.incoming_values(), IsaPred<UndefValue>)) continue;
     const SCEV* lead = evolution.getMinusSCEV(motion, evolution.getSCEV(&variable));
     if (!isa<SCEVCouldNotCompute>(lead) && evolution.isLoopInvariant(lead, &loop)) {
       return Progress{position,  goes_on, limit,

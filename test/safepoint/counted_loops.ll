@@ -115,6 +115,26 @@ exit:
   ret void
 }
 
+; A strip is not measured from a variable with an undefined start, though it moves in step.
+; CHECK-LABEL: define i64 @undefined_companion(
+; CHECK: add i64 %i.strip,
+; CHECK: %strip.stop = select
+; CHECK: call void @hd_poll_slow
+define i64 @undefined_companion(ptr %p, i64 %step, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %k = phi i64 [undef, %entry], [%k.next, %loop]
+  %i = phi i64 [0, %entry], [%next, %loop]
+  store volatile i64 %i, ptr %p
+  %k.next = add i64 %k, %step
+  %next = add i64 %i, %step
+  %more = icmp ult i64 %next, %n
+  br i1 %more, label %loop, label %exit
+exit:
+  ret i64 %k
+}
+
 ; An inner loop that is seldom entered polls on entry, and the outer one only between its strips.
 ; CHECK-LABEL: define void @seldom_nested(
 ; CHECK: outer:
@@ -140,6 +160,34 @@ inner:
 next:
   %i.next = add i64 %i, 1
   %more = icmp ne i64 %i.next, %n
+  br i1 %more, label %outer, label %exit
+exit:
+  ret void
+}
+
+; The inner loop is copied, so what it computes cannot end the outer one's strips.
+; CHECK-LABEL: define void @position_from_inner(
+; CHECK: outer:
+; CHECK: call void @hd_poll_slow
+; CHECK: inner.once:
+; CHECK: strip.poll:
+; CHECK: call void @hd_poll_slow
+define void @position_from_inner(ptr %p, i64 %step, i64 %n, i64 %m) {
+entry:
+  br label %outer
+outer:
+  %i = phi i64 [0, %entry], [%i.next, %next]
+  %stop = load volatile i1, ptr %p
+  br i1 %stop, label %exit, label %inner, !prof !{!"branch_weights", i32 9, i32 1}
+inner:
+  %j = phi i64 [0, %outer], [%j.next, %inner]
+  store volatile i64 %j, ptr %p
+  %i.next = add i64 %i, %step
+  %j.next = add i64 %j, 1
+  %again = icmp ne i64 %j.next, %m
+  br i1 %again, label %inner, label %next
+next:
+  %more = icmp ult i64 %i.next, %n
   br i1 %more, label %outer, label %exit
 exit:
   ret void
