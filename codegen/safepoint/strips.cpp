@@ -31,6 +31,19 @@ bool is_from_inner_loop(const Value& value, const Loop& loop) {
   return any_of(loop, [&](const Loop* inner) { return !inner->isLoopInvariant(&value); });
 }
 
+// The header's phi from which `position` is computed with invariant amounts, or null. Another that moves in step
+// would not do: it may be undefined or poison in a correct program, and this one may not.
+PHINode* variable_behind(Value* position, const Loop& loop) {
+  while (isa<BinaryOperator, GetElementPtrInst>(position)) {
+    const auto varies = [&](const Value* operand) { return !loop.isLoopInvariant(operand); };
+    const auto operands = cast<Instruction>(position)->operand_values();
+    if (count_if(operands, varies) != 1) return nullptr;
+    position = *find_if(operands, varies);
+  }
+  auto* variable = dyn_cast<PHINode>(position);
+  return variable != nullptr && variable->getParent() == loop.getHeader() ? variable : nullptr;
+}
+
 std::optional<Progress> progress_of(const Loop& loop, const BranchInst& branch,
                                     ScalarEvolution& evolution) {
   const auto* compare = dyn_cast<ICmpInst>(branch.getCondition());
@@ -50,17 +63,11 @@ std::optional<Progress> progress_of(const Loop& loop, const BranchInst& branch,
       !motion->isAffine()) {
     return {};
   }
-  for (PHINode& variable : loop.getHeader()->phis()) {
-    if (variable.getType() != position->getType()) continue;
-    // An undefined start may be one value in the lead and another in the variable.
-    if (any_of(variable.incoming_values(), IsaPred<UndefValue>)) continue;
-    const SCEV* lead = evolution.getMinusSCEV(motion, evolution.getSCEV(&variable));
-    if (!isa<SCEVCouldNotCompute>(lead) && evolution.isLoopInvariant(lead, &loop)) {
-      return Progress{position,  goes_on, limit,
-                      &variable, lead,    motion->getStepRecurrence(evolution)};
-    }
-  }
-  return {};
+  PHINode* variable = variable_behind(position, loop);
+  if (variable == nullptr || variable->getType() != position->getType()) return {};
+  const SCEV* lead = evolution.getMinusSCEV(motion, evolution.getSCEV(variable));
+  if (isa<SCEVCouldNotCompute>(lead) || !evolution.isLoopInvariant(lead, &loop)) return {};
+  return Progress{position, goes_on, limit, variable, lead, motion->getStepRecurrence(evolution)};
 }
 
 // How often the latch goes back, as an i64, or null.
