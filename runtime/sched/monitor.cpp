@@ -66,11 +66,17 @@ class Monitor {
     next_trim_ = seeded ? HD_FOREVER : platform::now() + kTrimInterval;
     while (!stopping.load()) {
       const hd_time now = platform::now();
-      const hd_time next = seeded ? look_under_seed(now) : look(now);
+      hd_time next = seeded ? look_under_seed(now) : look(now);
       // Under a seed timers are not the monitor's, so it names no time for them to be earlier than.
       monitor_plan.next_look.store(!watches_workers_ ? HD_FOREVER : seeded ? 0 : next);
       // A worker that woke during the look found nobody to tell.
       if (!watches_workers_ && !all_idle()) continue;
+      // One that a host drives may even be idle again, and have left a timer for the policy to
+      // mind.
+      if (!watches_workers_ && !seeded && policy != nullptr) {
+        const PauseExclusion exclusion;
+        next = std::min(next, policy->mind(now));
+      }
       sleep(std::min(next, next_trim_));
       monitor_plan.next_look.store(0, std::memory_order_relaxed);
     }
