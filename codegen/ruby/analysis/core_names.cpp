@@ -51,8 +51,9 @@ bool has_builtin_constants(ast::Name constant) {
 
 bool has_inlined_methods(ast::Name constant) {
   static const Names names(
-      "Array BasicObject Class Comparable Enumerable Enumerator FalseClass Float Hash Integer "
-      "Kernel Math Module Mutex NilClass Numeric Object Proc Range String Symbol TrueClass");
+      "ArithmeticSequence Array BasicObject Class Comparable Enumerable Enumerator FalseClass "
+      "Float Hash Integer Kernel Math Module Mutex NilClass Numeric Object Proc Range String "
+      "Symbol TrueClass");
   return names.contains(constant);
 }
 

@@ -167,7 +167,7 @@ struct Facts {
   std::unordered_set<Name> mentioned_names;  // of calls, symbols and constants
   std::unordered_set<Name> defined_names;    // of methods, however they are defined
   std::unordered_set<Name> aliased_names;    // of methods that are not made by `def`
-  std::unordered_set<Name> possible_names;   // of methods that are delegated, or named by a value
+  std::unordered_set<Name> possible_names;   // of methods delegated, hidden or named by a value
   std::unordered_set<Name> core_overrides;   // defined in a built-in class
   bool changes_core_freely = false;          // under names that the text does not show
   bool inherits_builtin_constants = false;   // such as MAX, in a subclass of Float

@@ -148,6 +148,8 @@ class LoopPlanner {
     const auto sink = sink_named(call.name);
     const bool takes_initial = sink == Sink::Sum || sink == Sink::Inject;
     if (!sink || values.size() > (takes_initial ? 1 : 0)) return false;
+    // The built-in `sum` adds numbers without asking their `+`.
+    if (sink == Sink::Sum && !facts_.core_has_own("+")) return false;
     plan_.sink = *sink;
     plan_.initial = values.empty() ? nullptr : values[0];
     plan_.with_index = call.name == "each_with_index";

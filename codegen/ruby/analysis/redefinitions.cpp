@@ -78,10 +78,9 @@ void Redefinitions::note_call(const ast::Call& call, bool in_core_class) {
       is_core_class(call.receiver)) {
     facts_.changes_core_freely = true;
   }
-  if (!in_core_class) return;
-  if (call.name == "include") facts_.changes_core_freely = true;
+  if (in_core_class && call.name == "include") facts_.changes_core_freely = true;
   if (is_one_of(call.name, {"private", "protected", "remove_method", "undef_method"})) {
-    note_withdrawal(values);
+    note_withdrawal(values, in_core_class);
   }
 }
 
@@ -99,12 +98,13 @@ void Redefinitions::note_reflection(const ast::Call& call, bool in_core_class) {
   }
 }
 
-// A core class hides or removes these methods.
-void Redefinitions::note_withdrawal(ast::NodeList names) {
+// A class hides or removes these methods, which it may have inherited.
+void Redefinitions::note_withdrawal(ast::NodeList names, bool in_core_class) {
   for (const ast::Node* value : names) {
     if (const auto name = literal_name(*value)) {
-      note_definition(*name, true);
-    } else if (!value->is<ast::Def>()) {
+      facts_.possible_names.insert(*name);
+      if (in_core_class) note_definition(*name, true);
+    } else if (in_core_class && !value->is<ast::Def>()) {
       facts_.changes_core_freely = true;
     }
   }

@@ -26,7 +26,7 @@ class Redefinitions {
   void note_alias(Name method, bool in_core_class);
   void note_call(const ast::Call& call, bool in_core_class);
   void note_reflection(const ast::Call& call, bool in_core_class);
-  void note_withdrawal(ast::NodeList names);
+  void note_withdrawal(ast::NodeList names, bool in_core_class);
   void note_delegation(ast::NodeList values);
 
   Facts& facts_;
