@@ -88,6 +88,8 @@ void dispatch_signals() {
       return kNil;
     });
     if (outcome.unwound) {
+      Thread* thread = current_thread();
+      store(thread, thread->last_interrupt, outcome.value);  // It cuts in as Thread#raise does.
       hd_interrupt(hd_self(), kInterruptSignal);
       unwind(outcome.value);
     }
@@ -167,6 +169,9 @@ size_t process_kill(Value, Args args) {
                                          : kill(pid, number);
     if (result != 0) raise_errno(HD_ERRNO);
   }
+  // The runtime announces a signal a little later, but as in ruby, the main thread runs the handler
+  // of one that it has sent to itself before this returns.
+  if (current_thread() == main_thread()) hd_interrupt(hd_self(), kInterruptSignal);
   poll();
   return args.size() - 1;
 }

@@ -211,7 +211,7 @@ Value thread_handle_interrupt(Value, Value hash, Block block) {
 void handle_interrupts(Occasion occasion) {
   Thread* thread = current_thread();
   if (hd_interrupt_take(hd_interrupt_pending() & kInterruptSignal) != 0) dispatch_signals(thread);
-  if (hd_interrupt_take(kInterruptAlarm) != 0) expire_timer(thread);
+  if (hd_interrupt_take(kInterruptAlarm) != 0) expire_timer(thread, occasion);
   if (hd_interrupt_take(kInterruptAllocation) != 0) queue_allocation_error();
   hd_interrupt_take(~(kInterruptSignal | kInterruptAllocation | kInterruptAlarm));
   deliver(thread, occasion);

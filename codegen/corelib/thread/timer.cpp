@@ -2,20 +2,23 @@
 
 #include <algorithm>
 
-#include "corelib/thread/interrupts.h"
-
 namespace rb {
 
 struct Timer {
   Timer* next;  // The thread's timers are listed newest first.
   hd_time deadline;
+  hd_time grace_end;  // 0 until it is first postponed.
   Value kind;
   Value message;
   Value exception;  // Once it has expired.
   Value earlier_interrupt;
+  bool began_in_trap;
 };
 
 namespace {
+
+constexpr int64_t kGraceNs = 100'000'000;
+constexpr int64_t kGraceStepNs = 1'000'000;
 
 Timer* earliest_timer(const Thread* thread) {
   Timer* earliest = thread->timers;
@@ -32,12 +35,26 @@ void unlink_timer(Thread* thread, const Timer* timer) {
   }
 }
 
+// An interrupt that arrived inside the timer's block may still be unwinding it. The timer's
+// exception would replace that one, and whoever rescues the timeout would swallow the interrupt.
+// So the timer gives it a period of grace, which ends early if the thread blocks and is not dying.
+bool postpone(const Thread* thread, Timer* timer, Occasion occasion) {
+  const bool trap_cut_in = thread->in_trap && !timer->began_in_trap;
+  if (!trap_cut_in && thread->last_interrupt == timer->earlier_interrupt) return false;
+  if (occasion == Occasion::kBlocking && !thread->is_dying) return false;
+  if (timer->grace_end == 0) timer->grace_end = hd_after(kGraceNs);
+  if (timer->grace_end <= hd_now()) return false;
+  timer->deadline = thread->is_dying ? timer->grace_end : hd_after(kGraceStepNs);
+  return true;
+}
+
 }  // namespace
 
 Timer* start_timer(hd_time deadline, Value kind, Value message) {
   Thread* thread = current_thread();
   auto* timer = allocate_record<Timer>();
-  *timer = {thread->timers, deadline, kind, message, kNil, thread->last_interrupt};
+  *timer = {thread->timers,         deadline,       0, kind, message, kNil,
+            thread->last_interrupt, thread->in_trap};
   store(thread, thread->timers, timer);
   set_alarm(thread);
   return timer;
@@ -58,9 +75,10 @@ void set_alarm(const Thread* thread) {
   if (hd_interrupt_at(deadline, kInterruptAlarm) != HD_OK) raise_no_memory();
 }
 
-void expire_timer(Thread* thread) {
+void expire_timer(Thread* thread, Occasion occasion) {
   Timer* timer = earliest_timer(thread);
-  const bool is_due = timer != nullptr && timer->deadline <= hd_now();
+  const bool is_due =
+      timer != nullptr && timer->deadline <= hd_now() && !postpone(thread, timer, occasion);
   if (is_due) unlink_timer(thread, timer);
   set_alarm(thread);
   if (!is_due) return;

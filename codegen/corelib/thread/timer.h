@@ -4,6 +4,7 @@
 // an exception, so there is no race between that and cancelling it.
 #pragma once
 
+#include "corelib/thread/interrupts.h"
 #include "corelib/thread/thread.h"
 
 namespace rb {
@@ -17,6 +18,6 @@ void cancel_timer(Timer* timer);
 // Sets the alarm for its earliest timer or its redelivery.
 void set_alarm(const Thread* thread);
 // Answers the alarm: queues the exception of the earliest timer, if that is due.
-void expire_timer(Thread* thread);
+void expire_timer(Thread* thread, Occasion occasion);
 
 }  // namespace rb
