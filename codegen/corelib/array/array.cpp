@@ -17,20 +17,18 @@ namespace {
 // What `[]` starts with: most empty arrays are about to be pushed to.
 constexpr size_t kDefaultCapacity = 4;
 
-[[noreturn]] void raise_too_big() { raise(eArgumentError, "array size too big"); }
-
 // Allocations come in granules of two slots.
 size_t round_capacity(size_t capacity) { return (capacity + 1) & ~size_t{1}; }
 
 size_t capacity_for_growth(size_t size) {
-  if (size > Array::kMaxSize) raise_too_big();
+  if (size > Array::kMaxSize) raise_no_memory();
   constexpr size_t kDoublingLimit = size_t{1} << 20;
   const size_t roomy = size < kDoublingLimit ? 2 * size : size + size / 2;
   return std::clamp(roomy, 2 * kDefaultCapacity, Array::kMaxSize);
 }
 
 ArrayBuffer* allocate_buffer(size_t capacity) {
-  if (capacity > Array::kMaxSize) raise_too_big();
+  if (capacity > Array::kMaxSize) raise_no_memory();
   capacity = round_capacity(capacity);
   auto* buffer = allocate_record<ArrayBuffer>(capacity * sizeof(Value));
   buffer->capacity = capacity;
@@ -261,7 +259,7 @@ void store_from_end(Array* array, int64_t index, Value value) {
   if (index < 0) return store_from_end(array, index, value);
   prepare_change(array);
   const auto position = static_cast<size_t>(index);
-  if (position >= Array::kMaxSize) raise(eIndexError, "index %" PRId64 " too big", index);
+  if (position >= kMaxRequestedSize) raise(eIndexError, "index %" PRId64 " too big", index);
   const auto growth = [&](size_t current) { return shortfall(current, position + 1); };
   change_with_room(array, growth, [&](LockedArray& locked) {
     locked.set(position, value);
@@ -273,7 +271,8 @@ void store_from_end(Array* array, int64_t index, Value value) {
 
 size_t checked_array_size(int64_t size) {
   if (size < 0) raise(eArgumentError, "negative array size");
-  if (static_cast<size_t>(size) > Array::kMaxSize) raise_too_big();
+  if (static_cast<size_t>(size) > kMaxRequestedSize) raise(eArgumentError, "array size too big");
+  if (static_cast<size_t>(size) > Array::kMaxSize) raise_no_memory();
   return size;
 }
 
@@ -431,7 +430,7 @@ Value array_remove(Array* array, size_t index) {
 }
 
 void array_splice(Array* array, size_t start, size_t count, Args values) {
-  if (start != kArrayEnd && start >= Array::kMaxSize)
+  if (start != kArrayEnd && start >= kMaxRequestedSize)
     raise(eIndexError, "index %zu too big", start);
   const auto start_in = [&](size_t size) { return start == kArrayEnd ? size : start; };
   const auto growth = [&](size_t size) {

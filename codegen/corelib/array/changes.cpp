@@ -102,9 +102,10 @@ Array* fill(Array* self, Args args, Block block) {
   const Slice slice = fill_extent(self, args.drop(leading));
   check_frozen(self);
   if (slice.count <= 0) return self;
-  if (slice.count > static_cast<int64_t>(Array::kMaxSize) - slice.start) {
+  if (slice.count > static_cast<int64_t>(kMaxRequestedSize) - slice.start) {
     raise(eArgumentError, "argument too big");
   }
+  checked_array_size(slice.start + slice.count);
   if (!block) {
     array_fill(self, slice.start, slice.count, args[0]);
     return self;

@@ -176,7 +176,7 @@ Value repeat(Array* self, Value times) {
   if (count < 0) raise(eArgumentError, "negative argument");
   const Args pattern = array_dup(self)->elements();
   if (pattern.empty()) return new_array();
-  if (static_cast<size_t>(count) > Array::kMaxSize / pattern.size()) {
+  if (static_cast<size_t>(count) > kMaxRequestedSize / pattern.size()) {
     raise(eArgumentError, "argument too big");
   }
   Array* repeated = new_array_of_size(count * pattern.size());

@@ -7,6 +7,10 @@
 
 namespace rb {
 
+// A size past this is a wrong argument, as in ruby. One that is only past Array::kMaxSize is a
+// request for more memory than there is.
+constexpr size_t kMaxRequestedSize = INT64_MAX / sizeof(Value);
+
 // An empty instance of Array or of a subclass.
 Array* allocate_array(Class* klass, size_t capacity);
 
@@ -59,7 +63,7 @@ Array* array_extract_last(Array* array, size_t count);
 void array_fill(Array* array, size_t start, size_t count, Value value);
 void array_reverse(Array* array);
 
-// Raises ArgumentError unless an array can have `size` elements.
+// Raises unless an array can have `size` elements.
 size_t checked_array_size(int64_t size);
 
 }  // namespace rb

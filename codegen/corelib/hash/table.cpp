@@ -25,7 +25,7 @@ bool is_live(const HashEntry& entry) { return !load(entry.value).is_undef(); }
 
 // The table is allocated last, so that the caller can fill it without the barrier.
 HashTable* allocate_table(size_t capacity) {
-  if (capacity > kMaxCapacity) raise(eArgumentError, "hash size too big");
+  if (capacity > kMaxCapacity) raise_no_memory();
   uint32_t* index = nullptr;
   size_t cells = 0;
   if (capacity > HashTable::kMaxUnindexed) {

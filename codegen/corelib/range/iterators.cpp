@@ -141,7 +141,7 @@ Array* to_a(Range* self) {
   if (self->end.is_nil()) raise(eRangeError, "cannot convert endless range to an array");
   Slice members{};
   if (self->klass() != cRange || !range_of_fixnums(self, &members)) return collect_elements(self);
-  if (members.count > static_cast<int64_t>(Array::kMaxSize)) raise(eRangeError, "range too big");
+  if (members.count > static_cast<int64_t>(kMaxRequestedSize)) raise(eRangeError, "range too big");
   Array* numbers = new_array_of_size(members.count);
   Value* slots = unshared_slots(numbers);
   for (int64_t i = 0; i < members.count; ++i) slots[i] = fixnum(members.start + i);

@@ -136,7 +136,7 @@ Content StringBuffer::classify(StringState state) {
 }
 
 StringBuffer* allocate_string_buffer(size_t capacity) {
-  if (capacity > kMaxLength) raise(eArgumentError, "string size too big");
+  if (capacity > kMaxLength) raise_no_memory();
   capacity = round_to_granule(std::max<size_t>(capacity, 1));
   auto* buffer = static_cast<StringBuffer*>(allocate_untraced(sizeof(StringBuffer) + capacity));
   buffer->capacity = capacity;

@@ -92,7 +92,7 @@ void append_padding(StringBuilder& out, const Text& padding, size_t count) {
     return out.append_repeated(padding.bytes[0], count);
   const size_t length = std::max<size_t>(padding.length(), 1);
   if (const size_t copies = count / length; copies > 0) {
-    if (copies > INT64_MAX / padding.size()) raise(eArgumentError, "argument too big");
+    if (copies >= INT64_MAX / padding.size()) raise(eArgumentError, "argument too big");
     out.append(padding);  // It settles the encoding.
     char* next = out.extend((copies - 1) * padding.size());
     for (size_t i = 1; i < copies; ++i) next += padding.bytes.copy(next, padding.size());
