@@ -8,7 +8,8 @@ namespace rb {
 
 struct Cursor {
   Fiber* fiber;   // Null until the first element is wanted.
-  size_t index;   // In the place of a fiber.
+  size_t index;   // In the place of a fiber,
+  Value thread;   // with the thread that it would belong to.
   Array* peeked;  // The values of an element that `next` has not yet taken, or null.
   Value fed;      // What the iterator's `yield` returns next, or kUndef.
   Value result;   // What the iterator returned, or kUndef while it has not.
@@ -35,10 +36,19 @@ Cursor* cursor_of(Enumerator* self) {
   check_frozen(self);
   if (Cursor* existing = load(self->cursor)) return existing;
   auto* cursor = allocate_record<Cursor>();
+  cursor->thread = kUndef;
   cursor->fed = kUndef;
   cursor->result = kUndef;
   store(self, self->cursor, cursor);
   return cursor;
+}
+
+// A walk by index belongs to the thread that began it, as its fiber would.
+void claim_walk(Cursor* cursor) {
+  const Value thread = fiber_state()->thread;
+  if (load(cursor->thread) == thread) return;
+  if (!load(cursor->thread).is_undef()) raise(eFiberError, "fiber called across threads");
+  store(cursor, cursor->thread, thread);
 }
 
 Fiber* start_fiber(Enumerator* self, Cursor* cursor) {
@@ -70,6 +80,7 @@ Value advance(Enumerator* self, Cursor* cursor) {
   if (!load(cursor->result).is_undef()) return kUndef;
   Fiber* fiber = load(cursor->fiber);
   if (fiber == nullptr && walks_an_array(self)) {
+    claim_walk(cursor);
     const Value element = array_read(cast<Array>(self->call.receiver), cursor->index++);
     if (!element.is_undef()) return encode(Args(&element, 1));
     store(cursor, cursor->result, self->call.receiver);
