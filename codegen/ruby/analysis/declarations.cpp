@@ -275,8 +275,9 @@ class DeclarationFinder {
     const auto* statement = scope.opener->try_as<ast::Class>();
     const bool at_top = path.top_level || (!path.owner && outer.scope->home->parent == nullptr);
     const bool is_builtin = at_top && is_builtin_constant(path.name);
+    const bool may_be_builtin = is_builtin || path.owner || is_builtin_constant(outer.definee.name);
     Definee definee{.name = qualified_name(path, at_top, outer),
-                    .is_core = (is_builtin || path.owner) && has_inlined_methods(path.name)};
+                    .is_core = may_be_builtin && has_inlined_methods(path.name)};
     definee.is_core |= redefinitions_.is_core_alias(path.name);
     const bool owner_is_known =
         at_top || (path.owner ? facts_.class_named_by(*path.owner) != nullptr
