@@ -1,4 +1,6 @@
 // Kernel#fork.
+#include <unistd.h>
+
 #include "corelib/io/io.h"
 #include "corelib/kernel/program.h"
 #include "corelib/numeric/random.h"
@@ -12,30 +14,38 @@ namespace rb {
 namespace {
 
 // With the model lock held, the child cannot inherit a class that another thread has half changed.
+// The child takes no interrupt until its threads are in order.
 int fork_process(Value) {
   flush_all_streams();
   int pid = 0;
   int error = 0;
+  const hd_interrupts outer_mask = hd_interrupt_mask(HD_INTERRUPT_ALL);
   {
     const ModelLock lock;
     if (hd_fork(&pid) != HD_OK) error = HD_ERRNO;
   }
-  if (error != 0) raise_errno(error, "fork(2)");
   if (pid == 0) {
-    adopt_threads_after_fork();
     reseed_default_random();
-  } else {
-    part_random_from_child();
+    adopt_threads_after_fork();
+    return 0;
   }
+  hd_interrupt_mask(outer_mask);
+  if (error != 0) raise_errno(error, "fork(2)");
+  part_random_from_child();
   return pid;
 }
 
 Value kernel_fork(Value, Block block) {
-  const Value pid = send(mProcess, "_fork"_sym);
-  if (to_int64(pid) != 0) return pid;
-  if (!block) return kNil;
-  const Outcome outcome = protect([&] { return block(); });
-  finish_program(outcome.unwound ? outcome.value : kNil);
+  const int parent = getpid();
+  const Outcome outcome = protect([&] {
+    const Value pid = send(mProcess, "_fork"_sym);
+    if (to_int64(pid) != 0) return pid;
+    return block ? block() : kNil;
+  });
+  // A child with a block never goes on with its parent's code, even if a signal comes first.
+  if (block && getpid() != parent) finish_program(outcome.unwound ? outcome.value : kNil);
+  if (outcome.unwound) unwind(outcome.value);
+  return outcome.value;
 }
 
 }  // namespace
