@@ -47,7 +47,7 @@ void announce_signals() {
     uint32_t tokens = watch.unannounced.exchange(0);
     if (watch.dumps_threads.load()) {
       sched::summon_inspector(hd_dump_threads);
-    } else {
+    } else if (watch.queued.load() != 0) {
       hd_interrupt(watch.thread, watch.reasons);
       sched::priority::expedite(watch.thread, watch.reasons);
     }

@@ -49,15 +49,19 @@ bool is_dump(int number, Value handler) {
   return number == kDumpSignal && handler == "DEFAULT"_sym;
 }
 
+bool is_ignored(Value handler) { return handler.is_nil() || handler == "IGNORE"_sym; }
+
+bool is_watched(int number, Value handler) {
+  return !is_ignored(handler) && handler != "SYSTEM_DEFAULT"_sym &&
+         (handler != "DEFAULT"_sym || number != SIGCHLD);
+}
+
 // Tells the OS what to do with the signal. Returns an errno value, or 0.
 int install(int number, Value handler) {
   if (number == kExitSignal) return 0;
-  const bool is_ignored = handler.is_nil() || handler == "IGNORE"_sym;
-  const bool is_left_to_system =
-      handler == "SYSTEM_DEFAULT"_sym || (handler == "DEFAULT"_sym && number == SIGCHLD);
-  if (is_ignored || is_left_to_system) {
+  if (!is_watched(number, handler)) {
     hd_signal_unwatch(number);
-    return std::signal(number, is_ignored ? SIG_IGN : SIG_DFL) == SIG_ERR ? HD_ERRNO : 0;
+    return std::signal(number, is_ignored(handler) ? SIG_IGN : SIG_DFL) == SIG_ERR ? HD_ERRNO : 0;
   }
   if (is_dump(number, handler)) return hd_dump_threads_on_signal(number) == HD_OK ? 0 : HD_ERRNO;
   return hd_signal_watch(number, main_thread()->handle, kInterruptSignal) == HD_OK ? 0 : HD_ERRNO;
@@ -168,10 +172,11 @@ size_t process_kill(Value, Args args) {
                        : pid == getpid() ? std::raise(number)
                                          : kill(pid, number);
     if (result != 0) raise_errno(HD_ERRNO);
+    // The runtime would announce it only a little later, when the main thread has moved on.
+    if (pid == getpid() && number > 0 && is_watched(number, load(handlers[number]))) {
+      hd_interrupt(main_thread()->handle, kInterruptSignal);
+    }
   }
-  // The runtime announces a signal a little later, but as in ruby, the main thread runs the handler
-  // of one that it has sent to itself before this returns.
-  if (current_thread() == main_thread()) hd_interrupt(hd_self(), kInterruptSignal);
   poll();
   return args.size() - 1;
 }

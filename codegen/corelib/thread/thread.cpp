@@ -182,8 +182,8 @@ bool join(Thread* thread, hd_time deadline) {
   if (thread == main_thread()) raise(eThreadError, "Target thread must not be main thread");
   if (!await(thread, deadline)) return false;
   if (!thread->has_run) raise(eThreadError, "can't create Thread: Cannot allocate memory");
+  poll();  // What the thread sent to this one, its own error included, arrives inside the join.
   if (thread->error.is_nil()) return true;
-  poll();  // If the thread has also raised its error in this one, that must not come a second time.
   raise(thread->error);
 }
 
@@ -280,13 +280,13 @@ void adopt_threads_after_fork() {
   the_main_thread = survivor;
   main_has_ended = false;
   survivor->in_trap = false;
-  hd_interrupt_mask(0);
   discard_interrupts();
   array_each(listed_threads(), [](Value thread) {
     as<Thread>(thread)->has_run = true;
     unlist_thread(as<Thread>(thread));
   });
   list_thread(survivor);
+  hd_interrupt_mask(0);
 }
 
 void attach_service_thread() {

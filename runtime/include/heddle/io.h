@@ -131,8 +131,8 @@ HD_API hd_status hd_child_spawn(const hd_child_options* options, int* pid);
 HD_API hd_status hd_child_wait(int pid, int flags, hd_time deadline, int* ended, int* status);
 
 /// Handles a signal from now on by queueing it for hd_signal_take and interrupting `thread` with
-/// `reasons`. In a forked child it interrupts the forking thread. Watching holds no wake token, but
-/// a signal that has arrived does.
+/// `reasons`, if it is still queued by then. In a forked child it interrupts the forking thread.
+/// Watching holds no wake token, but a signal that has arrived does.
 ///
 /// Thread: green. Safepoint: no. Failure: HD_SYSTEM_ERROR, HD_NO_MEMORY.
 HD_API hd_status hd_signal_watch(int signal, hd_thread thread, hd_interrupts reasons);
