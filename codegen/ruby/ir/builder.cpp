@@ -28,9 +28,12 @@ struct Builder::State {
     return llvm::BasicBlock::Create(function->getContext(), "", function);
   }
 
-  // Blocks are laid out in the order in which their code begins.
+  // Blocks are laid out in the order in which their code begins. The first is the entry, even
+  // while it is empty.
   void move_to(llvm::BasicBlock* block) {
-    if (block->empty() && block != &function->back()) block->moveAfter(&function->back());
+    if (block->empty() && !block->isEntryBlock() && block != &function->back()) {
+      block->moveAfter(&function->back());
+    }
     code.SetInsertPoint(block);
   }
 
