@@ -70,14 +70,30 @@ BlockList live_range_of(Instruction& value) {
   return blocks;
 }
 
-// Zeroes the slot wherever control leaves the live range of what it holds.
+// Zeroes the slot after its last load in a block where the live range of what it holds ends, and
+// wherever else control leaves that range.
 void clear_after(const BlockList& live_range, AllocaInst& slot) {
+  DenseMap<const BasicBlock*, Instruction*> last_loads;
+  for (User* user : slot.users()) {
+    auto* load = dyn_cast<LoadInst>(user);
+    if (load == nullptr) continue;
+    Instruction*& last = last_loads[load->getParent()];
+    if (last == nullptr || last->comesBefore(load)) last = load;
+  }
+  const auto clear_before = [&](Instruction* point) {
+    IRBuilder<>(point).CreateStore(Constant::getNullValue(slot.getAllocatedType()), &slot);
+  };
+  const auto is_live = [&](BasicBlock* block) { return live_range.contains(block); };
   BlockSet cleared;
   for (BasicBlock* block : live_range) {
+    Instruction* last = last_loads.lookup(block);
+    if (last != nullptr && none_of(successors(block), is_live)) {
+      clear_before(last->getNextNode());
+      continue;
+    }
     for (BasicBlock* next : successors(block)) {
-      if (live_range.contains(next) || !cleared.insert(next).second) continue;
-      IRBuilder<>(next, next->getFirstInsertionPt())
-          .CreateStore(Constant::getNullValue(slot.getAllocatedType()), &slot);
+      if (!is_live(next) && cleared.insert(next).second)
+        clear_before(&*next->getFirstInsertionPt());
     }
   }
 }

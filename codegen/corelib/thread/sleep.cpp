@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "corelib/entry/entry.h"
 #include "corelib/object/define.h"
 #include "corelib/thread/classes.h"
 #include "corelib/thread/interrupts.h"
@@ -16,6 +17,7 @@ namespace rb {
 namespace {
 
 constexpr int64_t kNanosecondsPerSecond = 1'000'000'000;
+constexpr int64_t kIdleSleep = kNanosecondsPerSecond / 4;
 
 bool ignores_deadlock;
 
@@ -38,6 +40,10 @@ Value kernel_sleep(Value, Optional interval) {
   const hd_time deadline = deadline_from_interval(interval.value_or(kNil));
   if (deadline == HD_NO_WAIT) hd_yield();
   hd_deadlock_clear_stack();
+  // The runtime collects while a program idles, and must not find a past peak in this wait's
+  // frames.
+  if (deadline >= start + kIdleSleep && current_thread() == main_thread())
+    entry::rb_clear_near_stack();
   sleep_until(std::min(deadline, kFarFuture));
   return seconds_since(start);
 }

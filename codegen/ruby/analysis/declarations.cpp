@@ -139,12 +139,15 @@ class DeclarationFinder {
       // `rescue Exception` takes a NoMemoryError too.
       for (const ast::Node* matcher : clause.classes) {
         const auto* constant = matcher->try_as<ast::Constant>();
-        if (constant == nullptr || constant->name != "Exception") continue;
-        facts_.notices_stale_words = true;
-        for (ScopeFacts* open = &scope; open != scope.home->parent; open = open->parent) {
-          open->rescues_everything = true;
-        }
+        if (constant != nullptr && constant->name == "Exception") note_wish_for_memory(scope);
       }
+    }
+  }
+
+  void note_wish_for_memory(ScopeFacts& scope) {
+    facts_.notices_stale_words = true;
+    for (ScopeFacts* open = &scope; open != scope.home->parent; open = open->parent) {
+      open->wants_memory_back = true;
     }
   }
 
@@ -166,6 +169,10 @@ class DeclarationFinder {
     const ast::NodeList values = call.arguments.values;
     facts_.mentioned_names.insert(call.name);
     if (call.name == "require_relative" && call.receiver == nullptr) note_require(call, context);
+    const auto* owner = call.receiver != nullptr ? call.receiver->try_as<ast::Constant>() : nullptr;
+    if (owner != nullptr && owner->name == "GC" && call.name == "start") {
+      note_wish_for_memory(*context.scope);
+    }
     if (call.name.starts_with("attr")) note_attributes(call, context.definee);
     if (defines_record(call)) note_attributes(call, Definee{});
     if (is_one_of(call.name, {"**", "<<"}) && call.receiver && small_integer(*call.receiver)) {

@@ -89,7 +89,7 @@ struct ScopeFacts {
   bool breaks = false;
   bool defines_methods = false;  // here or in a nested block
 
-  bool rescues_everything = false;  // `rescue Exception`, here or in a nested block
+  bool wants_memory_back = false;  // `rescue Exception` or `GC.start`, here or in a nested block
 
   bool is_hot = false;        // it runs often as a function of its own
   bool has_hot_loop = false;  // perhaps in a block that is inlined into it

@@ -22,7 +22,7 @@ bool may_let_go(const ast::Node& node, bool is_hot) {
 // It slows optimised code, which keeps few stale words anyway.
 bool FunctionEmitter::clears_dead_values() const {
   return facts_.notices_stale_words &&
-         (!is_optimized_ || facts_.expects_shortage || function_scope_.rescues_everything);
+         (!is_optimized_ || facts_.expects_shortage || function_scope_.wants_memory_back);
 }
 
 void FunctionEmitter::clear_after(const ast::Node& node) {

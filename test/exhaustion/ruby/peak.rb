@@ -14,6 +14,15 @@ p resident_megabytes > before + 150
 held.clear
 p 600.times.any? { sleep(0.1) && resident_megabytes < before + 60 }
 
+# The frames of a sleep lie where those of the peak did, and must not show what these held.
+def peak = Array.new(150_000) { "x" * 1_000 }.size
+
+def idle_after_peak(limit)
+  peak
+  60.times.any? { sleep(1) && resident_megabytes < limit }
+end
+p idle_after_peak(before + 60)
+
 # Waking from the sleep, and reading the counts, take a few.
 p(30.times.any? do
   count = context_switches
