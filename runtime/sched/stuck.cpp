@@ -59,8 +59,9 @@ bool note_cycle(const Threads& cycle) {
   size_t returned = 0;
   for (Thread* thread : cycle) {
     DeadlockNotes* notes = notes_of(*thread);
-    if (notes == nullptr) return false;
-    const DeadlockNotes::Edge edge{thread->reason.object, holder_of(thread->reason)->handle(),
+    const Thread* holder = holder_of(thread->reason);
+    if (notes == nullptr || holder == nullptr) return false;
+    const DeadlockNotes::Edge edge{thread->reason.object, holder->handle(),
                                    thread->dependence.serial.load()};
     const DeadlockNotes::Edge last = std::exchange(notes->edge, edge);
     is_same = is_same && edge.object == last.object && edge.holder == last.holder;
