@@ -31,8 +31,8 @@ bool is_from_inner_loop(const Value& value, const Loop& loop) {
   return any_of(loop, [&](const Loop* inner) { return !inner->isLoopInvariant(&value); });
 }
 
-// The header's phi from which `position` is computed with invariant amounts, or null. Another that moves in step
-// would not do: it may be undefined or poison in a correct program, and this one may not.
+// The header's phi from which `position` is computed with invariant amounts, or null. Another that
+// moves in step would not do: it may be undefined or poison in a correct program, and this may not.
 PHINode* variable_behind(Value* position, const Loop& loop) {
   while (isa<BinaryOperator, GetElementPtrInst>(position)) {
     const auto varies = [&](const Value* operand) { return !loop.isLoopInvariant(operand); };

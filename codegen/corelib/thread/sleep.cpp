@@ -40,10 +40,10 @@ Value kernel_sleep(Value, Optional interval) {
   const hd_time deadline = deadline_from_interval(interval.value_or(kNil));
   if (deadline == HD_NO_WAIT) hd_yield();
   hd_deadlock_clear_stack();
-  // The runtime collects while a program idles, and must not find a past peak in this wait's
-  // frames.
-  if (deadline >= start + kIdleSleep && current_thread() == main_thread())
+  // The runtime collects while a program idles, and must not find a past peak in these frames.
+  if (deadline >= start + kIdleSleep && current_thread() == main_thread()) {
     entry::rb_clear_near_stack();
+  }
   sleep_until(std::min(deadline, kFarFuture));
   return seconds_since(start);
 }
