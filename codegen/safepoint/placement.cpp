@@ -234,8 +234,7 @@ class CycleCover {
   }
 
  private:
-  // Whether a path of at least one edge leads from `start` to `goal`, which are on a cycle
-  // together.
+  // Whether a path of at least one edge leads from `start` to `goal`, which share a cycle.
   bool has_unpolled_path(const BasicBlock* start, const BasicBlock* goal) const {
     const unsigned component = components_.lookup(start);
     if (component == 0 || polls_.lookup(start) != 0) return false;

@@ -71,8 +71,7 @@ class Monitor {
       monitor_plan.next_look.store(!watches_workers_ ? HD_FOREVER : seeded ? 0 : next);
       // A worker that woke during the look found nobody to tell.
       if (!watches_workers_ && !all_idle()) continue;
-      // One that a host drives may even be idle again, and have left a timer for the policy to
-      // mind.
+      // One that a host drives may even be idle again, and have left the policy a timer.
       if (!watches_workers_ && !seeded && policy != nullptr) {
         const PauseExclusion exclusion;
         next = std::min(next, policy->mind(now));
