@@ -34,8 +34,10 @@ TEST_CASE("a report gives names, labels, spawn sites and frames, and counts a cr
     CHECK(hd_object_set_label(&gate, "the gate") == HD_OK);
     std::vector<hd_thread> crowd(30);
     for (hd_thread& thread : crowd) thread = spawn_a_waiter(gate);
-    hd_thread_set_name(crowd[0], "two\nlines");
-    hd_thread_set_name(crowd[1], R"(say "\")");
+    // Only the first of a crowd are named, and a crowd is not listed in the order of spawning.
+    const std::vector<hd_thread> listed = Reports::copy(*create_report()).threads;
+    CHECK(hd_thread_set_name(listed[1], "two\nlines") == HD_OK);
+    CHECK(hd_thread_set_name(listed[2], R"(say "\")") == HD_OK);
 
     const OwnedReport report = create_report();
     const SeenReport seen = Reports::copy(*report);
