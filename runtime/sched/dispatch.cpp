@@ -53,13 +53,6 @@ bool push_local(Worker& worker, Thread& thread, Arrival how = Arrival::kWoken) {
   return worker;
 }
 
-[[noreturn]] void thread_main(void* argument) noexcept {
-  Worker& worker = arrive(context::Context::entered(argument));
-  worker.carrier->ambient.restore({});
-  Thread& self = *worker.current;
-  end_running_thread(self, self.entry(self.roots.value));
-}
-
 // Where a thread that leaves `worker` switches to.
 [[gnu::always_inline]] inline context::Context& choose_target(Worker& worker, Thread* successor) {
   Carrier& carrier = *worker.carrier;
@@ -73,6 +66,17 @@ bool push_local(Worker& worker, Thread& thread, Arrival how = Arrival::kWoken) {
   worker.current = nullptr;
   uninstall(*worker.tls);
   return carrier.context;
+}
+
+// Every call from here returns before the last switch. So the CPU's stack of predicted returns is
+// as the thread found it, and a joiner that made way for it mispredicts none of its own.
+[[noreturn]] void thread_main(void* argument) noexcept {
+  Worker& first_worker = arrive(context::Context::entered(argument));
+  first_worker.carrier->ambient.restore({});
+  Thread& self = *first_worker.current;
+  const auto [worker, successor] = end_running_thread(self, self.entry(self.roots.value));
+  worker.departure = Departure::kEnded;
+  worker.ended_context.exit(choose_target(worker, successor), &worker);
 }
 
 [[gnu::always_inline]] inline void switch_away(Thread& self, Departure why, Thread* successor) {
@@ -171,11 +175,6 @@ void depart(Thread& self, Departure why, Thread* successor) {
   } else {
     switch_away(self, why, successor);
   }
-}
-
-void depart_for_good(Worker& worker, Thread* successor) {
-  worker.departure = Departure::kEnded;
-  worker.ended_context.exit(choose_target(worker, successor), &worker);
 }
 
 void run_threads(Carrier& carrier, Thread& thread) {

@@ -81,9 +81,6 @@ inline Thread* pick_quickly(Worker& worker) {
 
 // Switches away from `self`, and returns when it runs again, perhaps on another worker.
 void depart(Thread& self, Departure why, Thread* successor);
-// For a thread that has ended. Its record may be someone else's by now: the caller has moved its
-// stack and context to the worker.
-[[noreturn]] void depart_for_good(Worker& worker, Thread* successor);
 
 // A thread gets its stack when it first runs. False if there is none to be had.
 bool give_stack(Worker& worker, Thread& thread);

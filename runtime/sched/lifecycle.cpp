@@ -118,7 +118,7 @@ hd_status create_thread(const hd_thread_options& options, hd_entry entry, void* 
   return status;
 }
 
-void end_running_thread(Thread& self, void* result) {
+Succession end_running_thread(Thread& self, void* result) {
   if (self.has(HD_THREAD_FLOAT_MODES | HD_THREAD_BOUND | Thread::kEndsProcess |
                Thread::kUnderPolicy | Thread::kHasExitHandlers)) [[unlikely]] {
     run_exit_handlers(self);
@@ -146,7 +146,7 @@ void end_running_thread(Thread& self, void* result) {
     hand_off(worker, first);
   }
   if (!joiners.empty()) enqueue(worker, joiners);
-  depart_for_good(worker, successor != nullptr ? successor : pick_quickly(worker));
+  return {worker, successor != nullptr ? successor : pick_quickly(worker)};
 }
 
 void withdraw(Thread& thread) {
