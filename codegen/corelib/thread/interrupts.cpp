@@ -217,6 +217,10 @@ void handle_interrupts(Occasion occasion) {
   deliver(thread, occasion);
 }
 
+bool has_deliverable_interrupt(Occasion occasion) {
+  return first_deliverable(current_thread(), occasion) != nullptr;
+}
+
 void set_signal_dispatcher(void (*dispatch)()) { signal_dispatcher = dispatch; }
 
 Value exception_to_send(Args args, Value default_cause) {

@@ -14,6 +14,8 @@ enum class Occasion : uint8_t { kRunning, kBlocking };
 
 // Acts on every reason for which the calling thread has been interrupted. It may raise.
 void handle_interrupts(Occasion occasion);
+// Whether it would find an entry in the queue that no mask holds back.
+bool has_deliverable_interrupt(Occasion occasion);
 
 // The exception of Thread#raise and Fiber#raise. Its cause is settled here, so that it does not
 // become the receiver's `$!`.

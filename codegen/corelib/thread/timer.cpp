@@ -7,18 +7,20 @@ namespace rb {
 struct Timer {
   Timer* next;  // The thread's timers are listed newest first.
   hd_time deadline;
-  hd_time grace_end;  // 0 until it is first postponed.
   Value kind;
   Value message;
   Value exception;  // Once it has expired.
   Value earlier_interrupt;
   bool began_in_trap;
+  int postponements;
 };
 
 namespace {
 
-constexpr int64_t kGraceNs = 100'000'000;
-constexpr int64_t kGraceStepNs = 1'000'000;
+// Together they stand for the time slice that ruby's timer thread has to wait for. Only the thread
+// itself counts a step, so time in which it did not run takes nothing from it.
+constexpr int64_t kPostponementNs = 1'000'000;
+constexpr int kMaxPostponements = 100;
 
 Timer* earliest_timer(const Thread* thread) {
   Timer* earliest = thread->timers;
@@ -35,16 +37,36 @@ void unlink_timer(Thread* thread, const Timer* timer) {
   }
 }
 
-// An interrupt that arrived inside the timer's block may still be unwinding it. The timer's
-// exception would replace that one, and whoever rescues the timeout would swallow the interrupt.
-// So the timer gives it a period of grace, which ends early if the thread blocks and is not dying.
+// Whether the running code is an `ensure` or `rescue` clause that `exception` has led to.
+bool is_handling(Value exception) {
+  for (Value link = fiber_state()->error; !link.is_nil(); link = ivar_get(link, "cause"_sym)) {
+    if (link == exception) return true;
+  }
+  return false;
+}
+
+// Whether the thread is still busy with an interrupt that arrived inside the timer's block.
+bool is_serving_interrupt(const Thread* thread, const Timer* timer) {
+  if (thread->in_trap && !timer->began_in_trap) return true;
+  const Value interrupt = thread->last_interrupt;
+  return interrupt != timer->earlier_interrupt &&
+         (!is_exception(interrupt) || is_handling(interrupt));
+}
+
+// The timer's exception would replace such an interrupt, and whoever rescues the timeout would
+// swallow it. But the timeout must still stop a clause that blocks or never ends, as in ruby.
+// Raising the interrupt again afterwards is no way out: it would miss a `rescue` inside the block.
+bool should_give_way(const Thread* thread, const Timer* timer, Occasion occasion) {
+  if (timer->postponements == kMaxPostponements) return false;
+  if (has_deliverable_interrupt(occasion)) return true;
+  return is_serving_interrupt(thread, timer) &&
+         (occasion == Occasion::kRunning || thread->is_dying);
+}
+
 bool postpone(const Thread* thread, Timer* timer, Occasion occasion) {
-  const bool trap_cut_in = thread->in_trap && !timer->began_in_trap;
-  if (!trap_cut_in && thread->last_interrupt == timer->earlier_interrupt) return false;
-  if (occasion == Occasion::kBlocking && !thread->is_dying) return false;
-  if (timer->grace_end == 0) timer->grace_end = hd_after(kGraceNs);
-  if (timer->grace_end <= hd_now()) return false;
-  timer->deadline = thread->is_dying ? timer->grace_end : hd_after(kGraceStepNs);
+  if (!should_give_way(thread, timer, occasion)) return false;
+  ++timer->postponements;
+  timer->deadline = hd_after(kPostponementNs);
   return true;
 }
 
@@ -53,8 +75,8 @@ bool postpone(const Thread* thread, Timer* timer, Occasion occasion) {
 Timer* start_timer(hd_time deadline, Value kind, Value message) {
   Thread* thread = current_thread();
   auto* timer = allocate_record<Timer>();
-  *timer = {thread->timers,         deadline,       0, kind, message, kNil,
-            thread->last_interrupt, thread->in_trap};
+  *timer = {thread->timers,         deadline,        kind, message, kNil,
+            thread->last_interrupt, thread->in_trap, 0};
   store(thread, thread->timers, timer);
   set_alarm(thread);
   return timer;
