@@ -13,7 +13,6 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 #include <deque>
 
 #include "backend/errors.h"
@@ -21,6 +20,7 @@
 #include "backend/optimizer_queue.h"
 #include "backend/perf_map.h"
 #include "backend/tiers.h"
+#include "corelib/memory/dead_stack.h"
 #include "corelib/object/line_table.h"
 #include "heddle/llvm/orc.h"
 
@@ -31,20 +31,16 @@ using namespace llvm;
 namespace {
 
 constexpr uint64_t kStubSize = 8;  // On x86-64 and AArch64 alike.
+constexpr size_t kContinuationRoom = 4096;
 
 // Generated code reaches the process's one queue through this.
 OptimizerQueue* optimizer_queue = nullptr;
 
-// A continuation's frame lies where the loop's calls have just been. Its padding would keep what
-// they left there alive for as long as the function runs.
-[[gnu::noinline]] void clear_room_for_continuation() {
-  char room[4096];
-  explicit_bzero(room, sizeof room);
-}
-
 void* tick(uint32_t site) {
   void* code = optimizer_queue->tick(site);
-  if (code != nullptr) clear_room_for_continuation();
+  // A continuation's frame lies where the loop's calls have just been, for the rest of the
+  // function.
+  if (code != nullptr) rb::clear_stack_below<kContinuationRoom>();
   return code;
 }
 

@@ -1,6 +1,7 @@
-// Zeroes the stack below the caller, where stale words would show through the gaps in later frames.
+// Clearing the dead stack, for generated code.
+#include "corelib/memory/dead_stack.h"
+
 #include <atomic>
-#include <cstring>
 
 #include "corelib/entry/entry.h"
 
@@ -15,8 +16,8 @@ std::atomic<int> near_clearings_left = kNearClearings;
 }  // namespace
 
 void rb_clear_stack() noexcept {
-  char area[32 << 10];  // Half of a stack's reserve.
-  explicit_bzero(area, sizeof area);
+  constexpr size_t kHalfOfReserve = 32 << 10;
+  clear_stack_below<kHalfOfReserve>();
 }
 
 // It calls nothing and writes only where it must, so that a stack's untouched pages stay free.

@@ -1,9 +1,9 @@
 #include "corelib/thread/fiber_switch.h"
 
-#include <cstring>
 #include <utility>
 
 #include "corelib/array/array.h"
+#include "corelib/memory/dead_stack.h"
 #include "corelib/object/define.h"
 #include "corelib/object/error.h"
 
@@ -39,15 +39,6 @@ Fiber* innermost_resumed(Fiber* fiber) {
   return fiber;
 }
 
-// A reused stack holds its last fiber's words. In the unwritten slots of new frames they would keep
-// other abandoned fibers alive, and those yet others. This clears where most fibers' frames will
-// be.
-[[gnu::noinline]] void clear_stack_below() {
-  constexpr size_t kClearedBytes = 2560;  // Within the stack's first page.
-  char area[kClearedBytes];
-  explicit_bzero(area, sizeof(area));
-}
-
 // Apart from its entry, so that its frame lies in the cleared area.
 [[gnu::noinline]] void* run_fiber() {
   Fiber* fiber = as<Fiber>(fiber_state()->fiber);
@@ -65,8 +56,11 @@ Fiber* innermost_resumed(Fiber* fiber) {
   return nullptr;
 }
 
+// A reused stack holds its last fiber's words, which would keep other abandoned fibers alive, and
+// those yet others. This clears where most fibers' frames will be.
 void* enter_fiber(void*) {
-  clear_stack_below();
+  constexpr size_t kWithinFirstPage = 2560;
+  clear_stack_below<kWithinFirstPage>();
   return run_fiber();
 }
 

@@ -41,6 +41,7 @@ Value kernel_sleep(Value, Optional interval) {
   if (deadline == HD_NO_WAIT) hd_yield();
   hd_deadlock_clear_stack();
   // The runtime collects while a program idles, and must not find a past peak in these frames.
+  // Other threads sleep in crowds, and cannot afford to touch a second page of their stacks.
   if (deadline >= start + kIdleSleep && current_thread() == main_thread()) {
     entry::rb_clear_near_stack();
   }
