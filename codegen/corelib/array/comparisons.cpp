@@ -54,7 +54,7 @@ bool includes_string(Array* array, const String* string) {
 
 }  // namespace
 
-bool array_equal(Array* left, Array* right) { return all_pairs("=="_sym, left, right, equal); }
+bool array_equal(Array* left, Array* right) { return all_pairs("=="_sym, left, right, same_value); }
 
 [[gnu::flatten]] bool array_eql(Array* left, Array* right) {
   return all_pairs("eql?"_sym, left, right, same_key);
@@ -94,7 +94,8 @@ bool array_includes(Array* array, Value value) {
     return includes_string(array, as<String>(value));
   }
   const auto differs = [&](int64_t number) { return fixnum(number) != value; };
-  for (size_t index = value.is_fixnum() ? scan_fixnums(array, differs) : 0;; ++index, poll()) {
+  const bool can_scan = value.is_fixnum() && operators_are_builtin();
+  for (size_t index = can_scan ? scan_fixnums(array, differs) : 0;; ++index, poll()) {
     const Value element = array_read(array, index);
     if (element.is_undef()) return false;
     if (same_value(element, value)) return true;

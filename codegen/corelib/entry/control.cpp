@@ -30,6 +30,10 @@ void rb_inherit_definee(Proc* block, const Proc* outer) {
 
 Proc* rb_to_proc(Value value) { return to_proc(value); }
 
+Proc* rb_send_to_proc(Value value) {
+  return to_proc(value.is_symbol() ? convert(value, cProc, "to_proc"_sym) : value);
+}
+
 void rb_require_lambda(const Proc* block) {
   if (block != nullptr && !block->is_lambda) {
     raise(eArgumentError, "the lambda method requires a literal block");

@@ -80,6 +80,8 @@ const Value* rb_argument_values(Array* list) noexcept;
 Proc* rb_new_block(BlockEntry entry, const Signature* signature, Value self, uint64_t captures);
 void rb_inherit_definee(Proc* block, const Proc* outer);
 Proc* rb_to_proc(Value value);
+// The same, for a program that may redefine Symbol#to_proc.
+Proc* rb_send_to_proc(Value value);
 // For `lambda(&block)`: raises ArgumentError unless the block is a lambda already.
 void rb_require_lambda(const Proc* block);
 Value* rb_new_cell(Value value);

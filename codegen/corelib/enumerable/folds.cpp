@@ -106,6 +106,8 @@ Value sum(Value self, Optional initial, Block block) {
     if (!total.is_undef()) return integer_add(start, total);
   }
   Summation summation(start);
+  // Only Array#sum gives back a Float that it added nothing to, so only there can it be -0.0.
+  if (is_float(start)) summation.add(fixnum(0));
   each_element(self, [&](Value element) { summation.add(block ? block(element) : element); });
   return summation.result();
 }

@@ -8,16 +8,12 @@
 namespace rb {
 namespace {
 
-uint8_t operator_redefined;
-
 bool both_are(const Class* klass, Value left, Value right) {
   return left.is_heap() && right.is_heap() && left.as_heap()->klass() == klass &&
          right.as_heap()->klass() == klass;
 }
 
 }  // namespace
-
-bool operators_are_builtin() { return load(operator_redefined) == 0; }
 
 Value spaceship_slow(Value left, Value right) {
   if (operators_are_builtin()) {
@@ -40,7 +36,7 @@ bool same_value_slow(Value left, Value right) {
     if (both_are(cString, left, right)) return string_equal(as<String>(left), as<String>(right));
     if (both_are(cArray, left, right)) return array_equal(as<Array>(left), as<Array>(right));
   }
-  return equal(left, right);
+  return send(left, "=="_sym, right).truthy();
 }
 
 Value add_values(Value left, Value right) {
@@ -60,8 +56,9 @@ void watch_ordering_methods() {
   for (Class* klass : {cInteger, cFloat, cString, cArray}) {
     watch_method(klass, "<=>"_sym, &operator_redefined);
   }
-  for (Class* klass : {cSymbol, cString, cArray})
+  for (Class* klass : {cInteger, cSymbol, cString, cArray}) {
     watch_method(klass, "=="_sym, &operator_redefined);
+  }
   for (Class* klass : {cInteger, cFloat}) watch_method(klass, "+"_sym, &operator_redefined);
 }
 

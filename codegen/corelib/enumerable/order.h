@@ -5,6 +5,12 @@
 
 namespace rb {
 
+// Set once the program has redefined one of the operators that the shortcuts stand for.
+inline constinit uint8_t operator_redefined = 0;
+
+inline bool operators_are_builtin() { return load(operator_redefined) == 0; }
+void watch_ordering_methods();
+
 template <class Number>
 constexpr int sign_of_difference(Number left, Number right) {
   return int{left > right} - int{left < right};
@@ -35,14 +41,11 @@ bool same_value_slow(Value left, Value right);
 // `left.equal?(right) || left == right`
 inline bool same_value(Value left, Value right) {
   if (left == right) return true;
-  return !(left.is_fixnum() && right.is_fixnum()) && same_value_slow(left, right);
+  if (left.is_fixnum() && right.is_fixnum() && operators_are_builtin()) return false;
+  return same_value_slow(left, right);
 }
 
 // `left + right`
 Value add_values(Value left, Value right);
-
-// Whether the operators of numbers, strings and arrays are still the built-in ones.
-bool operators_are_builtin();
-void watch_ordering_methods();
 
 }  // namespace rb

@@ -156,6 +156,7 @@ void define_hash_access() {
   def(cHash, "default", [](Hash* self, Optional key) {
     return key.given() ? hash_default(self, *key) : load(self->default_value);
   });
+  watch_hash_default();
   def(cHash, "default=", [](Hash* self, Value value) {
     set_default(self, value, nullptr);
     return value;

@@ -2,6 +2,7 @@
 #include <cinttypes>
 
 #include "corelib/array/storage.h"
+#include "corelib/enumerable/order.h"
 #include "corelib/hash/keys.h"
 #include "corelib/hash/methods.h"
 #include "corelib/object/define.h"
@@ -97,7 +98,7 @@ bool is_contained(Hash* part, Hash* whole, bool (*same)(Value, Value)) {
 }
 
 bool is_proper_part(Hash* part, Hash* whole) {
-  return hash_size(part) < hash_size(whole) && is_contained(part, whole, equal);
+  return hash_size(part) < hash_size(whole) && is_contained(part, whole, same_value);
 }
 
 // Hash#== and #eql?, which `operation` names.
@@ -179,15 +180,16 @@ void define_hash_conversions() {
     return inverse;
   });
 
-  def(cHash,
-      "==", [](Hash* self, Value other) { return same_entries(self, other, "=="_sym, equal); });
+  def(cHash, "==", [](Hash* self, Value other) {
+    return same_entries(self, other, "=="_sym, same_value);
+  });
   def(cHash, "eql?",
       [](Hash* self, Value other) { return same_entries(self, other, "eql?"_sym, same_key); });
   def(cHash, "hash", hash_code);
   def(cHash,
-      "<=", [](Hash* self, Value other) { return is_contained(self, to_hash(other), equal); });
+      "<=", [](Hash* self, Value other) { return is_contained(self, to_hash(other), same_value); });
   def(cHash,
-      ">=", [](Hash* self, Value other) { return is_contained(to_hash(other), self, equal); });
+      ">=", [](Hash* self, Value other) { return is_contained(to_hash(other), self, same_value); });
   def(cHash, "<", [](Hash* self, Value other) { return is_proper_part(self, to_hash(other)); });
   def(cHash, ">", [](Hash* self, Value other) { return is_proper_part(to_hash(other), self); });
 }

@@ -16,6 +16,8 @@
 namespace rb {
 namespace {
 
+uint8_t default_redefined;
+
 constexpr size_t kFirstCapacity = 4;
 constexpr size_t kMaxCapacity = size_t{1} << 30;
 
@@ -298,8 +300,11 @@ Value hash_default(Hash* hash, Value key) {
 Value hash_get(Hash* hash, Value key) {
   const Value value = lookup_any(hash, key);
   if (!value.is_undef()) return value;
-  return hash->klass() == cHash ? hash_default(hash, key) : send(hash, "default"_sym, key);
+  const bool is_plain = hash->klass() == cHash && load(default_redefined) == 0;
+  return is_plain ? hash_default(hash, key) : send(hash, "default"_sym, key);
 }
+
+void watch_hash_default() { watch_method(cHash, "default"_sym, &default_redefined); }
 
 void hash_set(Hash* hash, Value key, Value value) { insert_any(hash, key, value, true); }
 

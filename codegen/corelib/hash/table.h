@@ -61,5 +61,7 @@ inline bool hash_is_iterated(const Hash* hash) {
 
 // Hash#default
 Value hash_default(Hash* hash, Value key);
+// Arranges for `hash[key]` to call that method once it is redefined.
+void watch_hash_default();
 
 }  // namespace rb

@@ -341,7 +341,9 @@ Operand emit_proc_call(Code& code, ir::Value proc, const ArgumentList& arguments
 
 Operand FunctionEmitter::send_with_block(CallSite& site, const ast::Arguments& arguments, Use use) {
   if (arguments.block_pass != nullptr) {
-    site.block = code_.call(ROUTINE(rb_to_proc), {emit_tagged(*arguments.block_pass)});
+    site.block =
+        code_.call(facts_.core_has_own("to_proc") ? ROUTINE(rb_to_proc) : ROUTINE(rb_send_to_proc),
+                   {emit_tagged(*arguments.block_pass)});
     if (site.name == "lambda" && site.kind == CallKind::kSelf &&
         facts_.is_never_defined("lambda")) {
       code_.call(ROUTINE(rb_require_lambda), {site.block});
