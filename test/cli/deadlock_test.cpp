@@ -11,16 +11,20 @@ size_t occurrences(const std::string& text, const std::string& part) {
   return count;
 }
 
+// The cycle comes first. On the stack that made the leaks, it could keep one with a stale word.
 constexpr const char* kLeaksAndCycle = R"(def leak
   queue = Queue.new
   Thread.new do
     queue.pop
   end
 end
-threads = Thread.new { Array.new(1000) { leak } }.value
+GC.disable  # An early collection would report some of the leaks by themselves.
 lock = Mutex.new
-threads << Thread.new { lock.synchronize { Thread.new { lock.lock }.join } }
-Thread.pass until threads.all?(&:stop?) && Thread.list.count(&:stop?) == 1002
+Thread.new { lock.synchronize { Thread.new { lock.lock }.join } }
+Thread.pass until Thread.list.count(&:stop?) == 2
+leaked = Thread.new { Array.new(1000) { leak } }.value
+Thread.pass until leaked.all?(&:stop?)
+GC.enable
 2.times { GC.start }
 p Thread.list.size
 )";
@@ -108,8 +112,10 @@ TEST_CASE("SIGQUIT from another process dumps spinning and parked threads", "[de
   const InScratch scratch;
   write("busy.rb", R"(reader, writer = IO.pipe
 STDERR.reopen(writer)
-spinner = Thread.new { loop {} }
+started = false
+spinner = Thread.new { started = true; loop {} }
 spinner.name = "spinner"
+Thread.pass until started
 system("kill -QUIT #{Process.pid}")
 nil until reader.gets.include?('"spinner" can run')
 spinner.kill.join
