@@ -78,7 +78,7 @@ target_precompile_headers(simulated_runtime PRIVATE
   $<$<COMPILE_LANGUAGE:CXX>:${here}/standard_headers.h>)
 
 add_checker(check_protocols)
-foreach(protocol run_queue wait idle pause mark sweep)
+foreach(protocol run_queue wait idle pause mark sweep priority)
   add_test(NAME protocols/${protocol} COMMAND check_protocols ${protocol}.)
   set_tests_properties(protocols/${protocol} PROPERTIES TIMEOUT 600)
 endforeach()

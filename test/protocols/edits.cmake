@@ -46,3 +46,12 @@ plant(mark_during_sweep sweep.next_collection gc/sweeper.cpp
       [[batches_in_progress\.load\([a-z_:]+\) != 0]] "batches_in_progress.load() == SIZE_MAX")
 plant(unpublished_sweep sweep.next_collection gc/sweeper.cpp
       [[fetch_sub\(1, std::memory_order_release\)]] "fetch_sub(1, std::memory_order_relaxed)")
+
+plant(request_erased_by_return priority.foreign_call sched/foreign.cpp
+      [[keep_room_requested\(\*worker\)]] "void()")
+plant(request_erased_by_region priority.region sched/safepoint.cpp
+      [[refresh_poll_word\(\*self\)]] "publish_stack_limit(self->running_worker(), *self)")
+plant(request_erased_by_fiber priority.fiber fiber/fiber.cpp
+      [[sched::keep_room_requested\(sched::running_thread\(\)->running_worker\(\)\)]] "void()")
+plant(timer_missed_by_monitor priority.open_band sched/monitor.cpp
+      [[next = std::min\(next, policy->mind\(now\)\)]] "void()")

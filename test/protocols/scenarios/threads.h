@@ -16,12 +16,17 @@ void* call(void* body) {
 }
 
 // No slice ends, so preemption rescues no thread that the protocol has forgotten.
-template <typename Body>
-void run(hd_options options, Body body) {
+inline hd_options for_checking(hd_options options) {
   options.size = sizeof options;
   options.flags |= HD_IGNORE_ENVIRONMENT | HD_NO_FAULT_HANDLER;
   options.slice_us = 3'600'000'000;
   options.on_fatal_error = [](const char* message) { fail("fatal error: %s", message); };
+  return options;
+}
+
+template <typename Body>
+void run(hd_options options, Body body) {
+  options = for_checking(options);
   hd_run(&options, call<Body>, &body, nullptr);
   fail("the runtime did not start: %s", hd_start_error());
 }
