@@ -8,8 +8,8 @@
 #include <cstdio>
 #include <cstring>
 
-#include "runtime/gc/objects.h"
 #include "support/death.h"
+#include "support/objects.h"
 
 using namespace heddle::test;
 
@@ -19,12 +19,6 @@ namespace {
 constexpr unsigned kWatchdogSeconds = 60;
 
 // A step may fail for want of a resource. If it succeeds, its results must be right.
-void expect(bool holds, const char* what) {
-  if (holds) return;
-  std::fprintf(stderr, "wrong: %s\n", what);
-  _exit(1);
-}
-
 bool succeeded(hd_status status) {
   expect(status == HD_OK || status == HD_NO_MEMORY || status == HD_SYSTEM_ERROR,
          hd_status_text(status));
@@ -161,10 +155,6 @@ void run_scenario(uint64_t poller) {
   _exit(1);
 }
 
-bool has(const std::string& text, const char* words) {
-  return text.find(words) != std::string::npos;
-}
-
 }  // namespace
 
 TEST_CASE("each request that fails gives a status or a clear message", "[faults]") {
@@ -182,10 +172,10 @@ TEST_CASE("each request that fails gives a status or a clear message", "[faults]
     CAPTURE(resource, poller, for_good, call, text);
     // Only the runtime's own lists, such as a collection's, cannot do without.
     const bool explained =
-        (resource == Resource::kAllocation && has(text, "fatal error: out of memory")) ||
-        (resource == Resource::kThread && has(text, "fatal error: the OS refuses"));
-    CHECK((has(text, "done after") || explained));
-    if (has(text, "done after 0 faults")) {
+        (resource == Resource::kAllocation && contains(text, "fatal error: out of memory")) ||
+        (resource == Resource::kThread && contains(text, "fatal error: the OS refuses"));
+    CHECK((contains(text, "done after") || explained));
+    if (contains(text, "done after 0 faults")) {
       CHECK(call > 3);
       break;
     }
@@ -229,5 +219,5 @@ TEST_CASE("a program that can get no worker at all ends with a message", "[fault
     join(spawn([] {}));
   });
   CAPTURE(text);
-  CHECK(has(text, "no other can run the threads that are ready"));
+  CHECK(contains(text, "no other can run the threads that are ready"));
 }

@@ -6,23 +6,14 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
-#include <fstream>
 
-#include "runtime/gc/objects.h"
 #include "support/death.h"
+#include "support/footprint.h"
+#include "support/objects.h"
 
 using namespace heddle::test;
 
 namespace {
-
-size_t statm_bytes(int field) {
-  std::ifstream statm("/proc/self/statm");
-  size_t pages = 0;
-  for (int i = 0; i <= field; ++i) statm >> pages;
-  return pages * getpagesize();
-}
-size_t mapped_bytes() { return statm_bytes(0); }
-size_t resident_bytes() { return statm_bytes(1); }
 
 long context_switches() {
   rusage usage{};
@@ -45,6 +36,9 @@ bool eventually(const std::function<bool()>& condition) {
   frame[0] = frame[1];
 }
 
+// As the last crowd or heap was at its largest. Memory may go back at any time after that.
+size_t resident_at_peak = 0;
+
 void park_crowd(size_t count, size_t stack_use, size_t stack_size = 0) {
   Gate gate;
   const Body wait = [&] {
@@ -56,6 +50,7 @@ void park_crowd(size_t count, size_t stack_use, size_t stack_size = 0) {
   for (const hd_thread thread : threads) {
     until([thread] { return hd_thread_get_state(thread) != HD_THREAD_RUNNABLE; });
   }
+  resident_at_peak = resident_bytes();
   gate.open();
   std::ranges::for_each(threads, join);
 }
@@ -71,6 +66,7 @@ size_t fill_heap(size_t size, size_t total, size_t touched) {
     *node = {list, nullptr, 0};
     list = node;
   }
+  resident_at_peak = resident_bytes();
   // So that one stale word cannot keep it all.
   while (list != nullptr) list = std::exchange(list->left, nullptr);
   return bytes;
@@ -89,7 +85,7 @@ TEST_CASE("memory goes back to the OS when the program idles after a peak", "[fo
   run({.workers = 2}, [&peak = peak] {
     const size_t before = resident_bytes();
     elsewhere(peak);
-    CHECK(resident_bytes() > before + 24 * kMiB);
+    CHECK(resident_at_peak > before + 24 * kMiB);
     CHECK(eventually([&] { return resident_bytes() < before + 16 * kMiB; }));
   });
 }
@@ -138,8 +134,7 @@ TEST_CASE("an idle program wakes no thread, whatever it has used", "[footprint]"
     const hd_thread blocked =
         spawn([&] { hd_foreign_call(block, other_ends, HD_FOREIGN_INTERRUPTIBLE); });
     hd_alarm alarm{};
-    hd_alarm_set(
-        &alarm, nullptr, hd_after(3'600'000 * kMillisecond), 0, [](void*, uint64_t) {}, nullptr);
+    hd_alarm_set(&alarm, nullptr, hd_after(kHour), 0, [](void*, uint64_t) {}, nullptr);
     park_crowd(200, 0);
     elsewhere([] { fill_heap(256, 40 * kMiB, 0); });
 

@@ -25,6 +25,7 @@ end
 taker = Thread.new { take(Queue.new) }
 taker.name = "taker"
 Thread.pass until taker.stop?
+GC.start # A thread counts as stopped before it has left its worker; a pause waits for that.
 5.times { total(100) }
 """
 
@@ -82,7 +83,7 @@ class DebuggerTest(ScratchCase):
         commands = ["break prog.rb:10", "ignore 1 4", "run", "info symbol $pc", "backtrace"]
         output = self.gdb(commands, "--args", HEDDLE, "run", "--tiering", "eager", "prog.rb")
         self.assertIn("(hot ", output)
-        self.assertRegex(output, r"#0 .*Object#total \(\) at prog.rb:10\n(.*\n)*.*prog.rb:17\n")
+        self.assertRegex(output, r"#0 .*Object#total \(\) at prog.rb:10\n(.*\n)*.*prog.rb:18\n")
 
     def test_perf_map_names_both_tiers_in_each_process(self) -> None:
         self.write_program(PROGRAM + "puts Process.pid, Process.wait(fork {})")

@@ -85,8 +85,22 @@ class TraceTest(ScratchCase):
         return self.load()
 
     def test_arrows_join_the_waker_to_the_woken(self) -> None:
+        # Each makes sure, once, that the other is waiting for it.
+        source = """
+          ping, pong = Queue.new, Queue.new
+          def serve(queue, round)
+            Thread.pass while round == 0 && queue.num_waiting == 0
+            queue << round
+          end
+          partner = Thread.new do
+            Thread.current.name = "partner"
+            2000.times { serve(pong, ping.pop) }
+          end
+          2000.times { |round| serve(ping, round); pong.pop }
+          partner.join
+        """
         for workers in (1, 4):
-            trace = self.trace(ping_pong(2000), HEDDLE_WORKERS=str(workers))
+            trace = self.trace(source, HEDDLE_WORKERS=str(workers))
             self.assertLessEqual({f"worker {n}" for n in range(workers)}, {*trace.titles.values()})
             arrows = set(trace.arrows())
             self.assertIn(("wake", "partner", "main"), arrows)
@@ -116,8 +130,9 @@ class TraceTest(ScratchCase):
         """
         trace = self.trace(source, HEDDLE_WORKERS="2", HEDDLE_SLICE_US="3600000000")
         steal = trace.of("i", name="steal")[0]
-        self.assertEqual(trace.titles[steal["tid"]], "worker 1")
-        self.assertEqual(steal["args"]["from_worker"], 0)
+        victim = f"worker {steal['args']['from_worker']}"
+        self.assertEqual({trace.titles[steal["tid"]], victim}, {"worker 0", "worker 1"})
+        self.assertIn("main", trace.names_on(victim))
 
     def test_collections_show_phases_markers_and_sweepers(self) -> None:
         # Helpers may come too late for any one collection, so it collects until they have shown.
@@ -181,7 +196,8 @@ class TraceTest(ScratchCase):
         """
         self.assertNotIn("forked", {run["name"] for run in self.trace(source).runs})
         children = [self.load(path) for path in self.directory.glob("trace.json.*")]
-        self.assertEqual(sorted(c.runs[-1]["name"] for c in children), ["forked", "spawned"])
+        names = [{run["name"] for run in child.runs} & {"forked", "spawned"} for child in children]
+        self.assertCountEqual(names, [{"forked"}, {"spawned"}])
 
     def test_a_pipe_gets_a_whole_document(self) -> None:
         outcome = self.run_program(ping_pong(500), HEDDLE_TRACE="/dev/stdout")

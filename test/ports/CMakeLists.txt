@@ -25,7 +25,7 @@ foreach(page_size 16384 65536)
     COMMAND ${HEDDLE_QEMU_AARCH64} -p ${page_size} -L /usr/aarch64-linux-gnu
             ${CMAKE_CURRENT_BINARY_DIR}/aarch64/bin/runtime_tests
             --filenames-as-tags
-            "[#gc_liveness_test],[#gc_death_test],[#gc_pacing_test],[#threads_test][death]")
+            "[#gc_liveness_test],[#gc_death_test],[#gc_pacing_test],[#stack_test][death]")
   set_tests_properties(ports/aarch64_${page_size}_byte_pages PROPERTIES
     FIXTURES_REQUIRED aarch64_build TIMEOUT 600)
 endforeach()

@@ -1,16 +1,24 @@
-// Tests of fatal errors.
+// Tests that end a process, or need one of their own.
 #pragma once
 
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <functional>
 #include <string>
 
 namespace heddle::test {
+
+// -1 if a signal ended it.
+inline int exit_status_of(pid_t child) {
+  int status = 0;
+  return waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
 
 // Runs `body` in a child process. Returns its stderr if it dies or fails, and otherwise "survived".
 inline std::string last_words(const std::function<void()>& body) {
@@ -32,9 +40,22 @@ inline std::string last_words(const std::function<void()>& body) {
     text.append(buffer, count);
   }
   close(ends[0]);
-  int status = 0;
-  waitpid(child, &status, 0);
-  return status != 0 ? text : "survived";
+  return exit_status_of(child) != 0 ? text : "survived";
+}
+
+// An assertion for such a child, on any thread.
+inline void expect(bool holds, const char* otherwise) {
+  if (holds) return;
+  std::fprintf(stderr, "wrong: %s\n", otherwise);
+  _exit(1);
+}
+
+inline void touch_forbidden_page() {
+  *static_cast<volatile char*>(mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) = 1;
+}
+
+inline bool contains(const std::string& text, const std::string& part) {
+  return text.find(part) != std::string::npos;
 }
 
 }  // namespace heddle::test

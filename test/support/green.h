@@ -17,24 +17,35 @@ namespace heddle::test {
 using Body = std::function<void()>;
 
 constexpr int64_t kMillisecond = 1'000'000;
+constexpr int64_t kHour = 3'600'000 * kMillisecond;
 // An interrupt that means nothing in particular.
 constexpr hd_interrupts kPoke = 1;
 
 // A slice that no test outlasts.
-constexpr uint64_t kNoPreemption = 3'600'000'000;
+constexpr uint64_t kNoPreemption = kHour / 1000;
 
 // Repeats the test with one worker, with two, and with more than a small machine has cores.
 inline uint64_t any_worker_count() { return GENERATE(1, 2, 8); }
 
-// Runs `body` as the main thread of a fresh runtime, whatever the environment says.
-inline void run(hd_options options, Body body) {
+// An hd_entry for a Body.
+inline void* call_body(void* body) {
+  (*static_cast<Body*>(body))();
+  return nullptr;
+}
+
+// Whatever the environment says. Unless a test sets a grace, shutdown drops no thread for being
+// slow to unwind.
+inline hd_options for_test(hd_options options) {
   options.size = sizeof options;
   options.flags |= HD_IGNORE_ENVIRONMENT;
-  const hd_entry entry = [](void* erased) -> void* {
-    (*static_cast<Body*>(erased))();
-    return nullptr;
-  };
-  REQUIRE(hd_run(&options, entry, &body, nullptr) == HD_OK);
+  if (options.shutdown_grace_us == 0) options.shutdown_grace_us = kHour / 1000;
+  return options;
+}
+
+// Runs `body` as the main thread of a fresh runtime.
+inline void run(hd_options options, Body body) {
+  options = for_test(options);
+  REQUIRE(hd_run(&options, call_body, &body, nullptr) == HD_OK);
 }
 
 // The body is kept in malloc memory, so what it captures by value keeps no heap object alive.
@@ -71,9 +82,27 @@ inline void spin_until(const std::atomic<bool>& flag, hd_poll_handler handler = 
   while (!flag) hd_poll(handler);
 }
 
+// Any wait will do, such as one for a contended mutex on the way to the intended one. The thread
+// may not have left its worker yet, nor a condition's waiter have released the mutex.
 inline void until_waiting(hd_thread thread) {
   until([thread] { return hd_thread_get_state(thread) == HD_THREAD_WAITING; });
 }
+
+inline hd_thread spawn_waiting(Body body) {
+  const hd_thread thread = spawn(std::move(body));
+  until_waiting(thread);
+  return thread;
+}
+
+// Starts `count` threads one by one, each once the one before it is waiting.
+inline std::vector<hd_thread> line_up(size_t count, const std::function<void(size_t)>& body) {
+  std::vector<hd_thread> threads(count);
+  for (size_t i = 0; i < count; ++i) threads[i] = spawn_waiting([=] { body(i); });
+  return threads;
+}
+
+// For the main thread. Returns once nothing else can run, service threads and sparks included.
+inline void until_all_idle() { CHECK(hd_sleep_until(HD_FOREVER) == HD_DEADLOCK); }
 
 // Holds threads back until it is opened.
 class Gate {

@@ -3,9 +3,8 @@
 
 #include <atomic>
 #include <string>
-#include <thread>
 
-#include "support/green.h"
+#include "support/host.h"
 
 namespace heddle::test {
 
@@ -41,42 +40,6 @@ inline uint32_t effective_level(hd_thread thread) {
 // Never blocks and never yields.
 inline void spin_until(const std::function<bool()>& condition) {
   while (!condition()) hd_poll(nullptr);
-}
-
-inline void host_waits_until(const std::function<bool()>& condition) {
-  while (!condition()) std::this_thread::yield();
-}
-
-// A host thread that counts as able to wake a green one. Its creator, a green thread, joins it
-// without keeping a worker.
-class HostThread {
- public:
-  explicit HostThread(Body body) {
-    hd_wake_token_acquire();
-    thread_ = std::thread([body = std::move(body)] {
-      body();
-      hd_wake_token_release();
-    });
-  }
-  HostThread(const HostThread&) = delete;
-  ~HostThread() {
-    const hd_entry join = [](void* thread) -> void* {
-      static_cast<std::thread*>(thread)->join();
-      return nullptr;
-    };
-    hd_foreign_call(join, &thread_, HD_FOREIGN_BLOCKS);
-  }
-
- private:
-  std::thread thread_;
-};
-
-inline hd_status borrow(Body body, hd_time deadline = HD_FOREVER) {
-  const hd_entry entry = [](void* erased) -> void* {
-    (*static_cast<Body*>(erased))();
-    return nullptr;
-  };
-  return hd_borrow_executor(entry, &body, deadline, nullptr);
 }
 
 }  // namespace heddle::test

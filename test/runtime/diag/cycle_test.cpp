@@ -1,14 +1,12 @@
 #include <atomic>
-#include <semaphore>
 #include <thread>
 
 #include "reports.h"
+#include "support/host.h"
 
 using namespace heddle::test;
 
 namespace {
-
-constexpr int64_t kHour = 3'600'000'000'000;
 
 // Each thread takes its own mutex and, once all have, that of the next.
 struct Ring {
@@ -167,8 +165,8 @@ TEST_CASE("a cycle that one thread leaves and comes back to is reported once", "
 
 TEST_CASE("a cycle is found through a thread that is still reporting another", "[deadlock]") {
   Reports reports;
-  std::binary_semaphore may_finish{0};
-  reports.during_first = [&] { may_finish.acquire(); };
+  Semaphore may_finish;
+  reports.during_first = [&] { may_finish.wait(); };
   run({.workers = any_worker_count()}, [&] {
     hd_mutex own{};
     hd_mutex wanted{};
@@ -190,7 +188,7 @@ TEST_CASE("a cycle is found through a thread that is still reporting another", "
     interrupt_and_join({first});
     const hd_thread second = spawn([&] { lock_both(wanted, own); });
     until_waiting(second);
-    may_finish.release();
+    may_finish.post();
     until_waiting(reporter);
     CHECK((reports.count() == 2 && reports.await(1).names_only({reporter, second})));
     interrupt_and_join({reporter, second});
@@ -211,18 +209,14 @@ TEST_CASE("a host thread can close a cycle", "[deadlock]") {
     std::thread host([&] {
       hd_mutex_lock(&hosts, HD_FOREVER);
       hd_unpark(thread);
-      while (hd_thread_get_state(thread) != HD_THREAD_WAITING) std::this_thread::yield();
+      host_waits_until_waiting(thread);
       hd_mutex_lock(&green, HD_FOREVER);
       hd_mutex_unlock(&green);
       hd_mutex_unlock(&hosts);
     });
     CHECK(reports.await(0).says("held by host thread"));
     interrupt_and_join({thread});
-    const hd_entry join_host = [](void* erased) -> void* {
-      static_cast<std::thread*>(erased)->join();
-      return nullptr;
-    };
-    hd_foreign_call(join_host, &host, HD_FOREIGN_BLOCKS);
+    join_host(host);
     CHECK(reports.count() == 1);
   });
 }

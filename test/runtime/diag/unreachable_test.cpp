@@ -1,3 +1,5 @@
+// Threads that wait on heap objects which nothing can reach. The objects are made on the threads
+// that wait, so the main thread's stack never points to them.
 #include <atomic>
 
 #include "reports.h"
@@ -15,13 +17,6 @@ hd_status receive(hd_channel* channel, hd_time deadline = HD_FOREVER) {
   return hd_channel_receive(channel, &value, deadline);
 }
 
-// Heap objects are made on the threads that wait, so the main thread's stack never points to them.
-hd_thread parked(Body body) {
-  const hd_thread thread = spawn(std::move(body));
-  until_waiting(thread);
-  return thread;
-}
-
 hd_options reporting(hd_deadlock_mode mode = HD_DEADLOCKS_REPORT) {
   return {
       .flags = HD_PRIVATE_STACKS, .workers = any_worker_count(), .gc_verify = 1, .deadlock = mode};
@@ -33,13 +28,13 @@ TEST_CASE("a thread on an unreachable object is reported once, and lives on", "[
   Reports reports;
   run(reporting(), [&] {
     uintptr_t kept = 0;
-    const hd_thread leaked = parked([&] {
+    const hd_thread leaked = spawn_waiting([&] {
       auto* volatile cell = static_cast<uintptr_t*>(hd_alloc(&words, 16));
       *cell = 42;
       receive(new_channel());
       kept = *cell;
     });
-    const hd_thread joiner = parked([&] { hd_await(leaked, HD_FOREVER); });
+    const hd_thread joiner = spawn_waiting([&] { hd_await(leaked, HD_FOREVER); });
     for (int round = 0; round < 3; ++round) hd_gc_collect(HD_COLLECT_MAJOR);
     CHECK(reports.count() == 1);
     CHECK(reports.await(0).kind == HD_REPORT_UNREACHABLE);
@@ -53,7 +48,7 @@ TEST_CASE("a thread on an unreachable object is reported once, and lives on", "[
 TEST_CASE("unreachable threads are sought only on request", "[deadlock][gc]") {
   Reports reports;
   run(reporting(GENERATE(HD_DEADLOCKS_DEFAULT, HD_DEADLOCKS_OFF)), [&] {
-    const hd_thread leaked = parked([] { receive(new_channel()); });
+    const hd_thread leaked = spawn_waiting([] { receive(new_channel()); });
     hd_gc_collect(HD_COLLECT_MAJOR);
     CHECK(reports.count() == 0);
     interrupt_and_join({leaked});
@@ -69,7 +64,7 @@ TEST_CASE("a thread that something could still wake is not reported", "[deadlock
     // A channel that only another waiting thread can reach, which in turn can be woken.
     const auto behind = [](const Body& wait) {
       hd_channel* volatile channel = new_channel();
-      const hd_thread inner = parked([&] { receive(channel); });
+      const hd_thread inner = spawn_waiting([&] { receive(channel); });
       wait();
       interrupt_and_join({inner});
     };
@@ -91,7 +86,7 @@ TEST_CASE("a thread that something could still wake is not reported", "[deadlock
     std::vector<hd_thread> threads;
     threads.reserve(waits.size());
     for (const Body& wait : waits) {
-      threads.push_back(parked([&] {
+      threads.push_back(spawn_waiting([&] {
         behind([&] {
           ++nested;
           wait();
@@ -114,7 +109,7 @@ TEST_CASE("an object is reachable through a pointer into a waiting thread's stac
   Reports reports;
   run(options, [&] {
     auto* volatile letter = static_cast<void**>(hd_alloc(&words, 16));
-    const hd_thread owner = parked([&] {
+    const hd_thread owner = spawn_waiting([&] {
       hd_channel* volatile channel = new_channel();
       hd_store(letter, letter, const_cast<hd_channel**>(&channel));
       receive(channel);
@@ -129,7 +124,7 @@ TEST_CASE("an object is reachable through a pointer into a waiting thread's stac
 TEST_CASE("a host thread's wake token holds the search back", "[deadlock][gc]") {
   Reports reports;
   run(reporting(), [&] {
-    const hd_thread leaked = parked([] { receive(new_channel()); });
+    const hd_thread leaked = spawn_waiting([] { receive(new_channel()); });
     hd_wake_token_acquire();
     hd_gc_collect(HD_COLLECT_MAJOR);
     CHECK(reports.count() == 0);
@@ -150,7 +145,7 @@ TEST_CASE("raise finds a leak when the program goes idle, allocates, or would de
       [&] {
         hd_status status = HD_OK;
         hd_report_kind cause = HD_REPORT_DUMP;
-        const hd_thread leaked = parked([&] {
+        const hd_thread leaked = spawn_waiting([&] {
           status = receive(new_channel());
           cause = hd_deadlock_cause();
         });

@@ -2,7 +2,7 @@
 #include <atomic>
 
 #include "gc/collector.h"
-#include "objects.h"
+#include "support/objects.h"
 
 namespace heddle::test {
 namespace {

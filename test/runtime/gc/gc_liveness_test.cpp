@@ -3,7 +3,7 @@
 #include <cstring>
 #include <thread>
 
-#include "objects.h"
+#include "support/objects.h"
 
 namespace heddle::test {
 namespace {

@@ -6,7 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "objects.h"
+#include "support/objects.h"
 
 namespace heddle::test {
 namespace {
@@ -212,6 +212,7 @@ TEST_CASE("nothing reachable is freed or changed, and all else is", "[gc]") {
     std::vector<hd_thread> threads(kThreads);
     for (size_t i = 0; i < kThreads; ++i) threads[i] = spawn([&, i] { graph->rewire(seed + i); });
     for (const hd_thread thread : threads) join(thread);
+    until_all_idle();  // The thread for finalizers may be on a stack that one of them has used.
 
     hd_gc_collect(HD_COLLECT_MAJOR);
     CHECK(hd_finalizers_wait(HD_FOREVER) == HD_OK);

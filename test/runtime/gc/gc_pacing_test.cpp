@@ -3,7 +3,7 @@
 #include <cerrno>
 
 #include "gc/collector.h"
-#include "objects.h"
+#include "support/objects.h"
 
 namespace heddle::test {
 namespace {

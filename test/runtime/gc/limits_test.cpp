@@ -1,12 +1,11 @@
 #include "heddle/limits.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 
-#include "objects.h"
 #include "support/death.h"
+#include "support/host.h"
+#include "support/objects.h"
 
 using namespace heddle::test;
 
@@ -81,12 +80,8 @@ TEST_CASE("large objects and external bytes count, and foreign calls do not", "[
     hd_gc_add_external(kMiB);
     hd_gc_add_external(-static_cast<int64_t>(kMiB));
     hd_gc_collect(HD_COLLECT_MAJOR);
-    hd_thread other = spawn([] { make_garbage(4 * kMiB); });
-    const hd_entry await = [](void* thread) -> void* {
-      hd_join(*static_cast<hd_thread*>(thread), HD_FOREVER, nullptr);
-      return nullptr;
-    };
-    hd_foreign_call(await, &other, HD_FOREIGN_BLOCKS);
+    const hd_thread other = spawn([] { make_garbage(4 * kMiB); });
+    foreign([&] { join(other); }, HD_FOREIGN_BLOCKS);
     CHECK(hd_get_allocation_limit().remaining == kMiB);
     CHECK(hd_get_allocation_limit().charged == 2 * kMiB);
     CHECK(hd_interrupt_pending() == 0);
@@ -140,6 +135,6 @@ TEST_CASE("low headroom prints a line by default, and overflow is still caught",
   CAPTURE(text);
   for (const char* words :
        {"low stack headroom", "has 1 KB left of 256 KB", "has 0 KB", "overflow"}) {
-    CHECK(text.find(words) != std::string::npos);
+    CHECK(contains(text, words));
   }
 }

@@ -10,17 +10,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "../gc/objects.h"
 #include "support/death.h"
+#include "support/objects.h"
 
 namespace heddle::test {
 namespace {
-
-void expect(bool holds, const char* what) {
-  if (holds) return;
-  std::fputs(what, stderr);
-  _exit(1);
-}
 
 void refuse(unsigned call, unsigned error) {
   sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),

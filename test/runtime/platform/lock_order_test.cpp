@@ -25,8 +25,6 @@ std::string outcome_of_taking(Locks&... locks) {
   });
 }
 
-bool has(const std::string& text, const char* part) { return text.find(part) != std::string::npos; }
-
 TEST_CASE("locks are taken in the order of their ranks, or the process ends", "[platform][death]") {
   Ranked<Lock, LockRank::kSubsystem> subsystem;
   SpinLock unranked;
@@ -36,19 +34,19 @@ TEST_CASE("locks are taken in the order of their ranks, or the process ends", "[
   CHECK(outcome_of_taking(subsystem, unranked, thread, timers) == "survived");
 
   const std::string inversion = outcome_of_taking(timers, thread);
-  CHECK(has(inversion, "lock order: the thread lock at"));
-  CHECK(has(inversion, "is taken while the timers lock at"));
-  CHECK(has(outcome_of_taking(thread, unranked), "lock order: the object lock"));
-  CHECK(has(outcome_of_taking(unranked, other_unranked), "lock order"));
-  CHECK(has(outcome_of_taking(subsystem, subsystem), "lock order"));
-  CHECK(has(last_words([&] { unranked.unlock(); }), "released, but not held"));
+  CHECK(contains(inversion, "lock order: the thread lock at"));
+  CHECK(contains(inversion, "is taken while the timers lock at"));
+  CHECK(contains(outcome_of_taking(thread, unranked), "lock order: the object lock"));
+  CHECK(contains(outcome_of_taking(unranked, other_unranked), "lock order"));
+  CHECK(contains(outcome_of_taking(subsystem, subsystem), "lock order"));
+  CHECK(contains(last_words([&] { unranked.unlock(); }), "released, but not held"));
 }
 
 TEST_CASE("several channels' locks are taken in the order of their addresses",
           "[platform][death]") {
   Ranked<SpinLock, LockRank::kChannel> channels[3];
   CHECK(outcome_of_taking(channels[0], channels[1], channels[2]) == "survived");
-  CHECK(has(outcome_of_taking(channels[0], channels[2], channels[1]), "lock order"));
+  CHECK(contains(outcome_of_taking(channels[0], channels[2], channels[1]), "lock order"));
 }
 
 #endif

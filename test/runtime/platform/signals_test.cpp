@@ -1,6 +1,4 @@
 // The runtime's signal handlers beside the host's.
-#include <sys/mman.h>
-
 #include <cstring>
 
 #include "support/death.h"
@@ -11,10 +9,6 @@ namespace {
 
 void say(const char* text) {
   if (write(STDERR_FILENO, text, std::strlen(text)) < 0) _exit(2);
-}
-
-void fault() {
-  *static_cast<volatile char*>(mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) = 1;
 }
 
 void break_a_foreign_call() {
@@ -32,6 +26,14 @@ void break_a_foreign_call() {
   join(caller);
 }
 
+TEST_CASE("a fault that is not a stack overflow reaches the host's handler", "[platform][death]") {
+  const std::string message = last_words([] {
+    std::signal(SIGSEGV, [](int) { _exit(write(STDERR_FILENO, "the host's", 10) > 0 ? 1 : 2); });
+    run({}, touch_forbidden_page);
+  });
+  CHECK(message == "the host's");
+}
+
 TEST_CASE("the host's fault handler runs with its own flags and mask", "[platform][death]") {
   CHECK(last_words([] {
           struct sigaction once{};
@@ -45,7 +47,7 @@ TEST_CASE("the host's fault handler runs with its own flags and mask", "[platfor
             say(sigismember(&mask, SIGUSR1) && !sigismember(&mask, SIGSEGV) ? "once" : "bad mask");
           };
           sigaction(SIGSEGV, &once, nullptr);
-          run({}, fault);
+          run({}, touch_forbidden_page);
         }).starts_with("once"));
 }
 
@@ -62,7 +64,7 @@ TEST_CASE("a restart makes no loop with a handler that chains to the runtime's",
             runtimes.sa_sigaction(signal, info, context);
           };
           run({}, [&] { sigaction(SIGSEGV, &chaining, &runtimes); });
-          run({}, fault);
+          run({}, touch_forbidden_page);
         }).starts_with("once"));
 }
 

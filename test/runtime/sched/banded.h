@@ -17,10 +17,7 @@ inline hd_band band(uint32_t lowest, uint32_t highest, hd_band rest = {}) {
 }
 
 inline hd_options options_for(const Bands& bands) {
-  return {.size = sizeof(hd_options),
-          .flags = HD_IGNORE_ENVIRONMENT,
-          .bands = bands.data(),
-          .band_count = bands.size()};
+  return for_test({.bands = bands.data(), .band_count = bands.size()});
 }
 
 // The main thread is in the middle one.
@@ -51,10 +48,7 @@ class Callback {
 
 class Started {
  public:
-  explicit Started(const Bands& bands) {
-    const hd_options options = options_for(bands);
-    REQUIRE(hd_start(&options) == HD_OK);
-  }
+  explicit Started(const Bands& bands) { start(options_for(bands)); }
   Started(const Started&) = delete;
   ~Started() { CHECK(hd_shutdown(HD_FOREVER, HD_SHUTDOWN_WAIT_FOREIGN) == HD_OK); }
 };

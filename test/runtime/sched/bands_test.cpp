@@ -4,7 +4,6 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <semaphore>
 #include <tuple>
 
 #include "banded.h"
@@ -133,24 +132,19 @@ TEST_CASE("HEDDLE_BANDS is read strictly", "[bands]") {
 
 TEST_CASE("a lone thread can be suspended in a foreign call", "[bands]") {
   const Started runtime(three_bands());
-  static std::atomic<hd_thread> lone;
-  static std::binary_semaphore may_return{0};
-  lone = 0;
-  std::thread host([] {
-    const hd_entry body = [](void*) {
-      const hd_entry blocks = [](void* self) -> void* {
-        lone = *static_cast<hd_thread*>(self);
-        may_return.acquire();
-        return nullptr;
-      };
-      hd_thread self = hd_self();
-      return hd_foreign_call(blocks, &self, 0);
-    };
-    hd_enter(nullptr, body, nullptr, nullptr);
+  std::atomic<hd_thread> lone = 0;
+  Semaphore may_return;
+  std::thread host([&] {
+    enter([&] {
+      foreign([&, self = hd_self()] {
+        lone = self;
+        may_return.wait();
+      });
+    });
   });
-  host_waits_until([] { return lone != 0; });
+  host_waits_until([&] { return lone != 0; });
   CHECK(hd_suspend(lone, HD_FOREVER) == HD_OK);
   CHECK(hd_resume(lone) == HD_OK);
-  may_return.release();
+  may_return.post();
   host.join();
 }

@@ -1,6 +1,5 @@
 // Binding, posting and running callbacks.
 #include <csignal>
-#include <semaphore>
 
 #include "banded.h"
 
@@ -76,11 +75,11 @@ TEST_CASE("a post starts a worker that has no OS thread, also under a seed", "[b
   options.policy = HD_POLICY_PRIORITY;
   options.seed = GENERATE(0, 1);
   REQUIRE(hd_start(&options) == HD_OK);
-  std::binary_semaphore called{0};
+  Semaphore called;
   {
-    Callback callback(kHigh, [&] { called.release(); });
+    Callback callback(kHigh, [&] { called.post(); });
     CHECK(callback.post() == HD_OK);
-    called.acquire();
+    called.wait();
   }
   CHECK(hd_shutdown(HD_FOREVER, HD_SHUTDOWN_WAIT_FOREIGN) == HD_OK);
 }

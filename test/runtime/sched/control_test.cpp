@@ -1,6 +1,5 @@
 // Suspension, forced release and exit handlers.
-#include <unistd.h>
-
+#include "support/pipe.h"
 #include "support/priorities.h"
 
 using namespace heddle::test;
@@ -157,21 +156,18 @@ TEST_CASE("every kind of wait can be released by force", "[priority]") {
     hd_condition condition{};
     hd_channel channel{};
     hd_semaphore semaphore{};
-    int ends[2];
-    hd_fd reader = 0;
-    CHECK(pipe(ends) == 0);
-    CHECK(hd_fd_adopt(ends[0], 0, &reader) == HD_OK);
+    const Pipe pipe;
     hd_mutex_lock(&held, HD_FOREVER);
     void* value = nullptr;
     size_t count = 0;
     const std::function<hd_status()> waits[] = {
-        [] { return hd_sleep_until(hd_after(3'600'000'000'000)); },
+        [] { return hd_sleep_until(hd_after(kHour)); },
         [] { return hd_park(HD_FOREVER, nullptr, nullptr); },
-        [&] { return hd_await(main, hd_after(3'600'000'000'000)); },
-        [&] { return hd_mutex_lock(&held, hd_after(3'600'000'000'000)); },
+        [&] { return hd_await(main, hd_after(kHour)); },
+        [&] { return hd_mutex_lock(&held, hd_after(kHour)); },
         [&] { return hd_channel_receive(&channel, &value, HD_FOREVER); },
         [&] { return hd_semaphore_acquire(&semaphore, 1, HD_FOREVER); },
-        [&] { return hd_fd_read(reader, &value, 1, HD_FOREVER, &count); },
+        [&] { return hd_fd_read(pipe.reader, &value, 1, HD_FOREVER, &count); },
         [&] {
           hd_mutex_lock(&own, HD_FOREVER);
           const hd_status status = hd_condition_wait(&condition, &own, HD_FOREVER);
@@ -204,8 +200,6 @@ TEST_CASE("every kind of wait can be released by force", "[priority]") {
     CHECK(hd_release_wait(masked) == HD_INVALID);
     hd_unpark(masked);
     join(masked);
-    hd_fd_close(reader);
-    close(ends[1]);
   });
 }
 

@@ -3,8 +3,6 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include <semaphore>
-
 #include "banded.h"
 #include "sched/event_source.h"
 #include "sched/monitor.h"
@@ -12,8 +10,6 @@
 using namespace heddle::test;
 
 namespace {
-
-constexpr int64_t kHour = 3'600'000 * kMillisecond;
 
 // A host's event loop, which sleeps in poll() and so counts in milliseconds.
 struct Loop {
@@ -179,25 +175,21 @@ TEST_CASE("a host's loop carries sleeps, foreign calls, I/O and other bands", "[
 TEST_CASE("timers and callbacks go on while the host's OS thread is held up", "[bands]") {
   Loop loop;
   const Started runtime({loop.drives(1, 255)});
-  std::binary_semaphore slept{0};
-  std::binary_semaphore called{0};
-  Callback callback(kHigh, [&] { called.release(); });
-  Body blocks = [&] {
-    slept.acquire();
+  Semaphore slept;
+  Semaphore called;
+  Callback callback(kHigh, [&] { called.post(); });
+  const Body blocks = [&] {
+    slept.wait();
     callback.post();
-    called.acquire();
-  };
-  const hd_entry call = [](void* body) -> void* {
-    (*static_cast<Body*>(body))();
-    return nullptr;
+    called.wait();
   };
   bool finished = false;
-  Body caller = [&] {
+  const Body caller = [&] {
     spawn([&] {
       hd_sleep_until(hd_after(kMillisecond));
-      slept.release();
+      slept.post();
     });
-    hd_foreign_call(call, &blocks, HD_FOREIGN_BLOCKS);
+    foreign(blocks, HD_FOREIGN_BLOCKS);
     finished = true;
   };
   SECTION("by a foreign call in a pass") {
@@ -207,7 +199,7 @@ TEST_CASE("timers and callbacks go on while the host's OS thread is held up", "[
   SECTION("by hd_enter between passes") {
     pass(0);
     spawn([] {});  // The worker now waits for a pass, and is not vacant.
-    CHECK(hd_enter(nullptr, call, &caller, nullptr) == HD_OK);
+    CHECK(enter(caller) == HD_OK);
   }
   CHECK(finished);
 }

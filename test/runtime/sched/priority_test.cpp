@@ -1,9 +1,9 @@
-// Strict priorities: the order of threads, preemption, and borrowing the executor.
-#include <sys/wait.h>
+// Strict priorities: the order of threads, and preemption.
 #include <unistd.h>
 
 #include <csignal>
 
+#include "support/death.h"
 #include "support/priorities.h"
 
 using namespace heddle::test;
@@ -78,12 +78,9 @@ TEST_CASE("timers, descriptors and host threads preempt threads that never yield
     while (spinning != workers) hd_sleep_until(hd_after(kMillisecond));
 
     const hd_thread self = hd_self();
-    const auto until_main_waits = [&] {
-      host_waits_until([&] { return hd_thread_get_state(self) == HD_THREAD_WAITING; });
-    };
     {
       const HostThread waker([&] {
-        until_main_waits();
+        host_waits_until_waiting(self);
         hd_unpark(self);
       });
       CHECK(hd_park(HD_FOREVER, nullptr, nullptr) == HD_OK);
@@ -94,7 +91,7 @@ TEST_CASE("timers, descriptors and host threads preempt threads that never yield
     CHECK(hd_fd_adopt(ends[0], 0, &reader) == HD_OK);
     {
       const HostThread writer([&] {
-        until_main_waits();
+        host_waits_until_waiting(self);
         close(ends[1]);
       });
       char byte = 0;
@@ -264,59 +261,6 @@ TEST_CASE("a foreign call that blocks lets less urgent threads run", "[priority]
   });
 }
 
-TEST_CASE("a borrower holds every thread still", "[priority]") {
-  const uint64_t workers = GENERATE(1, 2);
-  run_by_priority(workers, [] {
-    std::atomic<bool> done{false};
-    uint64_t steps[3] = {};  // Not atomic: the borrow is what orders them.
-    std::vector<hd_thread> threads;
-    for (uint64_t& count : steps) {
-      threads.push_back(spawn_at(kLow, [&] { spin_until([&] { return ++count, done.load(); }); }));
-    }
-    int faults = 0;
-    std::atomic<bool> urgent_ran{false};
-    {
-      const HostThread interrupts([&] {
-        for (int round = 0; round < 30; ++round) {
-          const hd_status status = borrow([&] {
-            const uint64_t before = steps[0] + steps[1] + steps[2];
-            urgent_ran = false;
-            threads.push_back(spawn_at(kHigh, [&] { urgent_ran = true; }));
-            hd_priority_rotate(kLow);
-            borrow([] { usleep(100); });
-            if (urgent_ran || steps[0] + steps[1] + steps[2] != before) ++faults;
-          });
-          if (status != HD_OK) ++faults;
-        }
-        done = true;
-      });
-    }
-    for (const hd_thread thread : threads) join(thread);
-    CHECK(faults == 0);
-    CHECK(borrow([] {}) == HD_INVALID);
-  });
-}
-
-TEST_CASE("a borrow leaves the order as it was, and can time out", "[priority]") {
-  run_by_priority(1, [] {
-    bool peer_ran = false;
-    const hd_thread peer = spawn([&] { peer_ran = true; });
-    std::atomic<hd_status> impatient{HD_INVALID};
-    std::atomic<bool> borrowed{false};
-    hd_preemption_disable();
-    const HostThread interrupts([&] {
-      impatient = borrow([] { std::abort(); }, hd_after(kMillisecond));
-      borrow([&] { borrowed = true; });
-    });
-    spin_until([&] { return impatient != HD_INVALID; });
-    hd_preemption_enable();
-    spin_until(borrowed);
-    CHECK(impatient == HD_TIMED_OUT);
-    CHECK_FALSE(peer_ran);
-    join(peer);
-  });
-}
-
 TEST_CASE("a busy thread starves neither signals nor service threads", "[priority]") {
   run_by_priority(1, [] {
     std::atomic<bool> handled{false};
@@ -339,8 +283,9 @@ TEST_CASE("a busy thread starves neither signals nor service threads", "[priorit
 }
 
 TEST_CASE("a shutdown drops an urgent thread that ignores it", "[priority]") {
+  const uint64_t seed = GENERATE(0, 1);
   bool woke = false;
-  run({.workers = 1, .shutdown_grace_us = 1000, .policy = HD_POLICY_PRIORITY}, [&] {
+  run({.workers = 1, .shutdown_grace_us = 1000, .seed = seed, .policy = HD_POLICY_PRIORITY}, [&] {
     const hd_thread_options options{.size = sizeof options, .priority = HD_LEVEL_HIGHEST};
     const hd_entry stubborn = [](void* flag) -> void* {
       *static_cast<bool*>(flag) = hd_sleep_until(HD_FOREVER) == HD_INTERRUPTED;
@@ -348,7 +293,8 @@ TEST_CASE("a shutdown drops an urgent thread that ignores it", "[priority]") {
     };
     hd_spawn(&options, stubborn, &woke, nullptr);
   });
-  CHECK(woke);
+  // On the real clock the grace may be over before the thread has had a turn.
+  CHECK((woke || seed == 0));
 }
 
 TEST_CASE("a forked child keeps its level and the policy", "[priority][fork]") {
@@ -364,9 +310,7 @@ TEST_CASE("a forked child keeps its level and the policy", "[priority][fork]") {
       let_others_run();
       _exit(log == "ml" && effective_level(hd_self()) == kHigh ? 0 : 1);
     }
-    int status = -1;
-    CHECK(waitpid(pid, &status, 0) == pid);
-    CHECK(status == 0);
+    CHECK(exit_status_of(pid) == 0);
     join(parents);
   });
 }

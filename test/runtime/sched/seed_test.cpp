@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cstdlib>
 #include <set>
 #include <string>
@@ -10,14 +9,11 @@
 
 #include "heddle/seed.h"
 #include "platform/clock.h"
-#include "support/green.h"
+#include "support/host.h"
+#include "support/pipe.h"
 
 namespace heddle::test {
 namespace {
-
-using platform::kSecond;
-
-constexpr hd_time kHour = 3600 * kSecond;
 
 // One seed for the ranked search, and two for the random walk.
 hd_options any_seed() { return {.flags = HD_SEEDED, .seed = GENERATE(as<uint64_t>(), 0, 1, 2)}; }
@@ -25,16 +21,12 @@ hd_options any_seed() { return {.flags = HD_SEEDED, .seed = GENERATE(as<uint64_t
 hd_finding explore(uint64_t runs, Body body,
                    hd_options options = {.flags = HD_IGNORE_ENVIRONMENT}) {
   options.size = sizeof options;
-  const hd_entry entry = [](void* erased) -> void* {
-    (*static_cast<Body*>(erased))();
-    return nullptr;
-  };
   hd_finding finding{};
-  REQUIRE(hd_explore(&options, runs, entry, &body, &finding) == HD_OK);
+  REQUIRE(hd_explore(&options, runs, call_body, &body, &finding) == HD_OK);
   return finding;
 }
 
-void expect(bool holds, const char* otherwise) {
+void note_unless(bool holds, const char* otherwise) {
   if (!holds) hd_note_failure(otherwise);
 }
 
@@ -55,30 +47,6 @@ std::string schedule_of(uint64_t seed, const Body& turn = [] { hd_poll(nullptr);
   });
   return log;
 }
-
-struct Pipe {
-  Pipe() {
-    int ends[2];
-    if (pipe(ends) != 0 || hd_fd_adopt(ends[0], 0, &reader) != HD_OK ||
-        hd_fd_adopt(ends[1], 0, &writer) != HD_OK) {
-      std::abort();
-    }
-  }
-  Pipe(const Pipe&) = delete;
-  ~Pipe() {
-    hd_fd_close(reader);
-    hd_fd_close(writer);
-  }
-
-  hd_status read(hd_time deadline) const {
-    char byte = 0;
-    size_t count = 0;
-    return hd_fd_read(reader, &byte, 1, deadline, &count);
-  }
-
-  hd_fd reader = 0;
-  hd_fd writer = 0;
-};
 
 TEST_CASE("a seed gives one schedule, and other seeds give others", "[sched][seed]") {
   std::set<std::string> schedules;
@@ -144,12 +112,12 @@ TEST_CASE("virtual time jumps to the next timer, and passes while threads spin",
 TEST_CASE("a wait on the program's own pipe does not hold the clock back", "[sched][seed][io]") {
   run(any_seed(), [] {
     const Pipe pipe;
-    CHECK(pipe.read(hd_after(kHour)) == HD_TIMED_OUT);
+    CHECK(get(pipe.reader, 1, hd_after(kHour)) == "timed out");
     const hd_thread writer = spawn([&] {
       hd_sleep_until(hd_after(kHour));
-      hd_fd_write(pipe.writer, "x", 1, HD_FOREVER, nullptr);
+      put(pipe.writer, "x");
     });
-    CHECK(pipe.read(hd_after(2 * kHour)) == HD_OK);
+    CHECK(get(pipe.reader, 1, hd_after(2 * kHour)) == "x");
     join(writer);
   });
 }
@@ -159,7 +127,7 @@ TEST_CASE("the clock waits for a host thread that has declared itself", "[sched]
     const hd_thread main = hd_self();
     hd_wake_token_acquire();
     std::thread host([main] {
-      while (hd_thread_get_state(main) != HD_THREAD_WAITING) std::this_thread::yield();
+      host_waits_until_waiting(main);
       hd_unpark(main);
       hd_wake_token_release();
     });
@@ -171,18 +139,11 @@ TEST_CASE("the clock waits for a host thread that has declared itself", "[sched]
 
 TEST_CASE("a foreign call that says it blocks lets the others run", "[sched][seed]") {
   run(any_seed(), [] {
-    std::atomic<bool> released = false;
-    const hd_thread caller = spawn([&] {
-      const hd_entry wait = [](void* flag) -> void* {
-        static_cast<std::atomic<bool>*>(flag)->wait(false);
-        return nullptr;
-      };
-      hd_foreign_call(wait, &released, HD_FOREIGN_BLOCKS);
-    });
+    Semaphore released;
+    const hd_thread caller = spawn([&] { foreign([&] { released.wait(); }, HD_FOREIGN_BLOCKS); });
     until([&] { return hd_thread_get_state(caller) == HD_THREAD_FOREIGN; });
     CHECK(hd_await(caller, hd_after(kMillisecond)) == HD_TIMED_OUT);
-    released = true;
-    released.notify_one();
+    released.post();
     CHECK(hd_await(caller, hd_after(kHour)) == HD_OK);
     join(caller);
   });
@@ -196,7 +157,7 @@ void add_without_a_lock() {
     count = seen + 1;
   });
   std::ranges::for_each(threads, join);
-  expect(count == 2, "a lost update");
+  note_unless(count == 2, "a lost update");
 }
 
 TEST_CASE("the search finds a lost update, and its seed replays it", "[sched][seed]") {
@@ -251,7 +212,7 @@ TEST_CASE("in no schedule does an interrupt or a timeout lose a channel's value"
     hd_channel_close(&channel);
     std::ranges::for_each(receivers, join);
     hd_channel_destroy(&channel);
-    expect(sum == 10, "a lost value");
+    note_unless(sum == 10, "a lost value");
   });
   CAPTURE(finding.seed);
   CHECK(finding.failure == nullptr);

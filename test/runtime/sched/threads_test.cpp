@@ -1,13 +1,10 @@
+// Joining, taking turns, sleeping, and the state that travels with a thread.
 #include <algorithm>
 #include <atomic>
 #include <cfenv>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
-#include "context/stack.h"
-#include "platform/sanitizers.h"
-#include "support/death.h"
 #include "support/seeds.h"
 
 using namespace heddle::test;
@@ -15,21 +12,6 @@ using namespace heddle::test;
 namespace {
 
 void* identity(void* argument) { return argument; }
-
-// The frame cannot be optimised away, and the depth is too great for any stack.
-[[gnu::noinline]] size_t recurse(size_t depth, bool polls, hd_poll_handler handler) {
-  volatile char frame[200];
-  frame[0] = 1;
-  if (polls) hd_poll(handler);
-  return depth == SIZE_MAX ? 0 : recurse(depth + 1, polls, handler) + frame[0];
-}
-
-std::string report() {
-  char* text = hd_thread_report();
-  std::string copy = text;
-  std::free(text);
-  return copy;
-}
 
 }  // namespace
 
@@ -187,97 +169,6 @@ TEST_CASE("errno, C++ exceptions and floating-point modes travel with a thread",
   });
 }
 
-TEST_CASE("an interrupt reaches a thread that spins, waits or has not started", "[sched]") {
-  run_on_any_scheduler({}, [] {
-    const hd_poll_handler unwind = [](hd_poll_event) { throw hd_interrupt_take(HD_INTERRUPT_ALL); };
-    std::atomic<bool> started = false;
-    std::atomic<hd_interrupts> seen = 0;
-    const auto spin = [&] {
-      try {
-        started = true;
-        spin_until(std::atomic<bool>(false), unwind);
-      } catch (hd_interrupts reasons) {
-        seen |= reasons;
-      }
-    };
-    const hd_thread spinner = spawn(spin);
-    until([&] { return started.load(); });
-    const hd_thread waiter = spawn([&] {
-      if (hd_sleep_until(HD_FOREVER) == HD_INTERRUPTED) seen |= hd_interrupt_take(HD_INTERRUPT_ALL);
-    });
-    until_waiting(waiter);
-    const hd_thread newborn = spawn(spin);
-    hd_interrupt(newborn, 4);
-    hd_interrupt(waiter, 2);
-    hd_interrupt(spinner, 1);
-    for (const hd_thread thread : {spinner, waiter, newborn}) join(thread);
-    CHECK(seen == 7);
-  });
-}
-
-TEST_CASE("a masked interrupt stays pending, and a new thread inherits the mask", "[sched]") {
-  run_on_any_scheduler({}, [] {
-    Gate gate;
-    hd_status masked = HD_INVALID;
-    hd_status unmasked = HD_INVALID;
-    CHECK(hd_interrupt_mask(kPoke) == 0);
-    const hd_thread thread = spawn([&] {
-      masked = gate.wait();
-      hd_interrupt_mask(0);
-      unmasked = hd_sleep_until(HD_FOREVER);
-    });
-    hd_interrupt(thread, kPoke);
-    until_waiting(thread);
-    gate.open();
-    join(thread);
-    CHECK(masked == HD_OK);
-    CHECK(unmasked == HD_INTERRUPTED);
-  });
-}
-
-TEST_CASE("an alarm interrupts its thread, unless it is cancelled", "[sched]") {
-  run_on_any_scheduler({}, [] {
-    CHECK(hd_interrupt_at(hd_after(kMillisecond), kPoke) == HD_OK);
-    CHECK(hd_sleep_until(HD_FOREVER) == HD_INTERRUPTED);
-    CHECK(hd_interrupt_take(HD_INTERRUPT_ALL) == kPoke);
-
-    hd_interrupt_at(hd_after(kMillisecond), kPoke);
-    while (hd_interrupt_pending() == 0) hd_poll(nullptr);
-    hd_interrupt_take(kPoke);
-
-    hd_interrupt_at(HD_FOREVER - 1, kPoke);
-    hd_interrupt_at(HD_FOREVER, kPoke);
-    join(spawn([] { hd_interrupt_at(HD_FOREVER - 1, kPoke); }));
-    CHECK(hd_sleep_until(HD_FOREVER) == HD_DEADLOCK);
-  });
-}
-
-TEST_CASE("exactly one of a wake-up, a timeout and an interrupt ends each wait", "[sched]") {
-  run_on_any_scheduler({.slice_us = 50}, [] {
-    constexpr uintptr_t kValues = 5'000;
-    hd_channel channel{};
-    hd_channel_set_capacity(&channel, 0);
-    std::atomic<uintptr_t> sum = 0;
-    const std::vector<hd_thread> receivers = spawn_many(4, [&] {
-      void* value = nullptr;
-      for (int64_t patience = 0;; patience = (patience + 700) % 9000) {
-        const hd_status status = hd_channel_receive(&channel, &value, hd_after(patience));
-        if (status == HD_CLOSED) break;
-        if (status == HD_OK) sum += number(value);
-        hd_interrupt_take(kPoke);
-      }
-    });
-    for (uintptr_t value = 1; value <= kValues; ++value) {
-      hd_channel_send(&channel, word(value), HD_FOREVER);
-      hd_interrupt(receivers[value % receivers.size()], kPoke);
-    }
-    hd_channel_close(&channel);
-    std::ranges::for_each(receivers, join);
-    CHECK(sum == kValues * (kValues + 1) / 2);
-    hd_channel_destroy(&channel);
-  });
-}
-
 TEST_CASE("no other thread runs inside a region without preemption", "[sched]") {
   run({.workers = 1, .slice_us = 50}, [] {
     std::atomic<bool> ran = false;
@@ -291,125 +182,3 @@ TEST_CASE("no other thread runs inside a region without preemption", "[sched]") 
     CHECK(!ran_inside);
   });
 }
-
-TEST_CASE("the main thread learns of a deadlock, and the report says who waits for what",
-          "[sched]") {
-  run_on_any_scheduler({}, [] {
-    hd_mutex mutex{};
-    Gate gate;
-    hd_mutex_lock(&mutex, HD_FOREVER);
-    const hd_thread locker = spawn([&] { hd_mutex_lock(&mutex, HD_FOREVER); });
-    const std::vector<hd_thread> crowd = spawn_many(20, [&] { gate.wait(); });
-    hd_thread_set_name(locker, "locker");
-
-    for (int round = 0; round < 2; ++round) {
-      CHECK(hd_join(locker, HD_FOREVER, nullptr) == HD_DEADLOCK);
-      const std::string text = report();
-      CAPTURE(text);
-      CHECK(text.starts_with("  thread 0 (main) waits for the end of thread "));
-      CHECK(text.find("\"locker\" waits for a mutex") != std::string::npos);
-      CHECK(text.find("held by thread 0 (main)") != std::string::npos);
-      CHECK(text.find("and 12 more like it") != std::string::npos);
-    }
-    hd_mutex_unlock(&mutex);
-    gate.open();
-    join(locker);
-    std::ranges::for_each(crowd, join);
-  });
-}
-
-TEST_CASE("a deadlock waits for the last timer and token, and comes when they are gone",
-          "[sched]") {
-  run_on_any_scheduler({}, [] {
-    std::atomic<bool> slept = false;
-    const hd_thread sleeper =
-        spawn([&] { slept = hd_sleep_until(hd_after(kMillisecond)) == HD_OK; });
-    CHECK(hd_sleep_until(HD_FOREVER) == HD_DEADLOCK);
-    CHECK(slept);
-    join(sleeper);
-
-    const hd_thread cancelled = spawn([] { hd_park(HD_FOREVER - 1, nullptr, nullptr); });
-    until_waiting(cancelled);
-    hd_unpark(cancelled);
-    CHECK(hd_sleep_until(HD_FOREVER) == HD_DEADLOCK);
-    join(cancelled);
-  });
-}
-
-TEST_CASE("a backtrace shows the frames of a parked thread and of the caller", "[diag]") {
-  run_on_any_scheduler({}, [] {
-    Gate gate;
-    void* inside_caller = nullptr;
-    const auto wait = [&]() __attribute__((noinline)) {
-      inside_caller = __builtin_return_address(0);
-      gate.wait();
-      asm volatile("");
-    };
-    const hd_thread thread = spawn([&] {
-      wait();
-      asm volatile("");
-    });
-    until_waiting(thread);
-    std::vector<void*> frames(64);
-    frames.resize(hd_backtrace(thread, frames.data(), frames.size()));
-    CHECK(std::ranges::count(frames, inside_caller) == 1);
-    gate.open();
-    join(thread);
-
-    frames.resize(64);
-    CHECK(hd_backtrace(thread, frames.data(), frames.size()) == 0);
-    frames.resize(hd_backtrace(hd_self(), frames.data(), frames.size()));
-    CHECK(std::ranges::count(frames, __builtin_return_address(0)) == 1);
-  });
-}
-
-TEST_CASE("a stack overflow can be handled again and again", "[sched]") {
-  run({.workers = 1}, [] {
-    int overflows = 0;
-    const hd_poll_handler unwind = [](hd_poll_event event) {
-      hd_poll(nullptr);  // The handler has room for code that polls.
-      throw hd_poll_event{event};
-    };
-    const auto overflow_thrice = [&] {
-      for (int i = 0; i < 3; ++i) {
-        try {
-          recurse(0, true, unwind);
-        } catch (hd_poll_event event) {
-          if (event == HD_POLL_STACK_OVERFLOW) ++overflows;
-        }
-      }
-    };
-    overflow_thrice();
-    join(spawn(overflow_thrice, {.stack_size = 1}));
-    CHECK(overflows == 6);
-  });
-}
-
-TEST_CASE("a stack overflow with no handler is a clear fatal error", "[sched][death]") {
-  const bool polls = GENERATE(true, false);
-  const bool old_kernel = GENERATE(false, true);
-  const std::string message = last_words([=] {
-    heddle::context::use_mprotect_guards(old_kernel);
-    run({}, [=] { recurse(0, polls, nullptr); });
-  });
-  CHECK(message.starts_with("heddle: fatal error: stack overflow in a green thread"));
-}
-
-// ThreadSanitizer makes mappings of its own for each stack, and runs out of them first.
-#ifndef HEDDLE_THREAD_SANITIZER
-TEST_CASE("without guard regions, stacks still outnumber the limit on mappings", "[sched][many]") {
-  heddle::context::use_mprotect_guards(true);
-  run({.workers = 2}, [] {
-    constexpr size_t kThreads = 70'000;
-    Gate gate;
-    std::atomic<size_t> started = 0;
-    const std::vector<hd_thread> threads = spawn_many(kThreads, [&] {
-      if (++started == kThreads) gate.open();
-      gate.wait();
-    });
-    std::ranges::for_each(threads, join);
-    CHECK(started == kThreads);
-  });
-  heddle::context::use_mprotect_guards(false);
-}
-#endif

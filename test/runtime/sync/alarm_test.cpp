@@ -3,15 +3,13 @@
 #include <atomic>
 #include <thread>
 
-#include "../gc/objects.h"
 #include "heddle/control.h"
 #include "sched/deadlock.h"
+#include "support/objects.h"
 
 using namespace heddle::test;
 
 namespace {
-
-constexpr int64_t kHour = 3'600'000 * kMillisecond;
 
 struct TestAlarm : hd_alarm {
   explicit TestAlarm(std::function<void(uint64_t)> body) : hd_alarm{}, body(std::move(body)) {}

@@ -4,17 +4,11 @@
 #include <atomic>
 #include <thread>
 
-#include "../gc/objects.h"
+#include "support/objects.h"
 
 using namespace heddle::test;
 
 namespace {
-
-hd_thread spawn_waiting(Body body) {
-  const hd_thread thread = spawn(std::move(body));
-  until_waiting(thread);
-  return thread;
-}
 
 uintptr_t take(hd_mailbox& mailbox) {
   void* value = nullptr;

@@ -1,4 +1,3 @@
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -6,8 +5,10 @@
 #include <atomic>
 #include <thread>
 
-#include "../gc/objects.h"
 #include "heddle/primitives.h"
+#include "support/death.h"
+#include "support/host.h"
+#include "support/objects.h"
 
 using namespace heddle::test;
 
@@ -160,11 +161,7 @@ TEST_CASE("a host thread selects on channels in and outside the heap", "[select]
     hd_channel_send(requests, word(41), HD_FOREVER);
     hd_gc_collect(HD_COLLECT_MAJOR);
     CHECK(choose({from(answers)}).received == 42);
-    const hd_entry join_host = [](void* thread) -> void* {
-      static_cast<std::thread*>(thread)->join();
-      return nullptr;
-    };
-    hd_foreign_call(join_host, &host, HD_FOREIGN_BLOCKS);
+    join_host(host);
     hd_wake_token_release();
   });
 }
@@ -176,11 +173,9 @@ TEST_CASE("a select that a fork leaves behind is in no list", "[select][fork]") 
     const hd_thread chooser = spawn([&] { choose({from(first), to(second, 1)}); });
     until_waiting(chooser);
     int child = 0;
-    int status = -1;
     CHECK(hd_fork(&child) == HD_OK);
     if (child == 0) _exit(static_cast<int>(first.waiters() + second.waiters()));
-    waitpid(child, &status, 0);
-    CHECK(status == 0);
+    CHECK(exit_status_of(child) == 0);
     hd_channel_close(&first);
     join(chooser);
   });

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "../gc/objects.h"
+#include "support/objects.h"
 
 namespace heddle::test {
 namespace {
@@ -27,9 +27,6 @@ hd_status force(hd_spark* spark, hd_time deadline = HD_FOREVER) {
   void* unused = nullptr;
   return hd_spark_value(spark, deadline, &unused);
 }
-
-// Returns once nothing else can run, sparks included.
-void until_all_idle() { CHECK(hd_sleep_until(HD_FOREVER) == HD_DEADLOCK); }
 
 std::atomic<uintptr_t> fib_calls;
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <stdexcept>
 
-#include "../gc/objects.h"
+#include "support/objects.h"
 
 namespace heddle::test {
 namespace {

@@ -60,8 +60,9 @@ inline void run_verified(Body body) { run({.workers = 2, .gc_verify = 1}, std::m
 
 inline hd_collection either_kind() { return GENERATE(HD_COLLECT_MINOR, HD_COLLECT_MAJOR); }
 
-// Runs `body` on a stack that is gone afterwards.
-inline void elsewhere(Body body) { join(spawn(std::move(body))); }
+// Runs `body` on a stack that is gone afterwards. Its size is one that other threads do not use, so
+// that none of them, such as the one for finalizers, inherits the stale words.
+inline void elsewhere(Body body) { join(spawn(std::move(body), {.stack_size = kMiB / 2})); }
 
 inline hd_gc_stats gc_stats() {
   hd_gc_stats stats = {.size = sizeof stats};

@@ -1,79 +1,15 @@
+// Reading, writing and waiting on descriptors.
 #include <fcntl.h>
 #include <netinet/in.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
-#include <csignal>
 #include <string>
-#include <vector>
 
-#include "support/green.h"
+#include "support/pipe.h"
 
 using namespace heddle::test;
-
-namespace {
-
-hd_options any_setup() {
-  const uint64_t poller = GENERATE(uint64_t{HD_POLLER_EPOLL}, uint64_t{HD_POLLER_POLL});
-  return {.workers = any_worker_count(), .poller = poller};
-}
-
-struct Pipe {
-  int numbers[2] = {-1, -1};
-  hd_fd reader = 0;
-  hd_fd writer = 0;
-
-  explicit Pipe(uint32_t flags = 0) {
-    if (pipe2(numbers, O_CLOEXEC) != 0 || hd_fd_adopt(numbers[0], flags, &reader) != HD_OK ||
-        hd_fd_adopt(numbers[1], flags, &writer) != HD_OK) {
-      std::abort();
-    }
-  }
-  Pipe(const Pipe&) = delete;
-  ~Pipe() {
-    hd_fd_close(reader);
-    hd_fd_close(writer);
-  }
-};
-
-hd_status put(hd_fd fd, const std::string& text) {
-  return hd_fd_write(fd, text.data(), text.size(), HD_FOREVER, nullptr);
-}
-
-// What one read gives, or else the name of its status.
-std::string get(hd_fd fd, size_t size = 4096, hd_time deadline = HD_FOREVER) {
-  std::string text(size, '\0');
-  const hd_status status = hd_fd_read(fd, text.data(), size, deadline, &size);
-  return status == HD_OK ? text.substr(0, size) : hd_status_text(status);
-}
-
-std::string get_all(hd_fd fd) {
-  std::string text;
-  for (std::string part; !(part = get(fd)).empty();) text += part;
-  return text;
-}
-
-int spawn_shell(const char* script, std::vector<hd_redirection> redirections = {}) {
-  const char* arguments[] = {"sh", "-c", script, nullptr};
-  const hd_child_options options{.size = sizeof options,
-                                 .program = "sh",
-                                 .arguments = const_cast<char* const*>(arguments),
-                                 .redirections = redirections.data(),
-                                 .redirection_count = redirections.size()};
-  int pid = 0;
-  return hd_child_spawn(&options, &pid) == HD_OK ? pid : -1;
-}
-
-int exit_status_of(int pid) {
-  int status = 0;
-  return hd_child_wait(pid, 0, HD_FOREVER, &pid, &status) == HD_OK && WIFEXITED(status)
-             ? WEXITSTATUS(status)
-             : -1;
-}
-
-}  // namespace
 
 TEST_CASE("a write larger than the pipe parks the thread and not the worker", "[io]") {
   const uint32_t flags = GENERATE(0U, uint32_t{HD_FD_SHARED});
@@ -227,87 +163,5 @@ TEST_CASE("sockets connect, accept and report a refusal", "[io]") {
     join(server);
     hd_fd_close(client);
     hd_fd_close(listener);
-  });
-}
-
-TEST_CASE("a child runs with its redirections, and is awaited", "[io]") {
-  const bool any_child = GENERATE(false, true);
-  run(any_setup(), [=] {
-    const Pipe input;
-    const Pipe output;
-    hd_fd_share(input.reader);
-    hd_fd_share(output.writer);
-    const int pid = spawn_shell("read word; echo \"$word!\"; exit 3",
-                                {{0, input.numbers[0]}, {1, output.numbers[1]}});
-    hd_fd_close(output.writer);
-    int ended = 0;
-    CHECK(hd_child_wait(pid, 0, HD_NO_WAIT, &ended, nullptr) == HD_TIMED_OUT);
-
-    hd_status interrupted = HD_OK;
-    const hd_thread waiter = spawn(
-        [&] { interrupted = hd_child_wait(any_child ? -1 : pid, 0, HD_FOREVER, &ended, nullptr); });
-    until([&] { return hd_thread_get_state(waiter) != HD_THREAD_RUNNABLE; });
-    hd_interrupt(waiter, kPoke);
-    join(waiter);
-    CHECK(interrupted == HD_INTERRUPTED);
-
-    put(input.writer, "hello\n");
-    CHECK(exit_status_of(any_child ? -1 : pid) == 3);
-    CHECK(get_all(output.reader) == "hello!\n");
-  });
-}
-
-TEST_CASE("a watched signal interrupts a thread, and its handler goes at shutdown", "[io]") {
-  run({.workers = any_worker_count()}, [] {
-    CHECK(hd_signal_watch(SIGKILL, hd_self(), kPoke) == HD_SYSTEM_ERROR);
-    CHECK(hd_signal_watch(SIGUSR1, hd_self(), kPoke) == HD_OK);
-    raise(SIGUSR1);
-    CHECK(hd_sleep_until(HD_FOREVER) == HD_INTERRUPTED);
-    hd_interrupt_take(kPoke);
-    CHECK(hd_signal_take() == SIGUSR1);
-    CHECK(hd_signal_take() == 0);
-    CHECK(hd_sleep_until(HD_FOREVER) == HD_DEADLOCK);
-  });
-  CHECK(std::signal(SIGUSR1, SIG_DFL) == SIG_DFL);
-}
-
-TEST_CASE("a forked child has one thread, free locks and a runtime of its own", "[io][fork]") {
-  run(any_setup(), [] {
-    static hd_type bytes{};
-    const Pipe pipe;
-    hd_mutex mutex{};
-    std::string heard;
-    std::atomic<bool> done = false;
-    const hd_thread listener = spawn([&] {
-      hd_mutex_lock(&mutex, HD_FOREVER);
-      heard = get(pipe.reader);
-    });
-    until_waiting(listener);
-    const hd_thread queued = spawn([&] { hd_mutex_lock(&mutex, HD_FOREVER); });
-    const hd_thread busy = spawn([&] {
-      while (!done) hd_alloc(&bytes, 64);
-    });
-
-    for (int round = 0; round < 3; ++round) {
-      int pid = -1;
-      CHECK(hd_fork(&pid) == HD_OK);
-      if (pid == 0) {
-        const Pipe own;
-        spawn([&] {
-          hd_sleep_until(hd_after(100'000));
-          hd_gc_collect(HD_COLLECT_MAJOR);
-          put(own.writer, "child");
-        });
-        const bool healthy =
-            get(own.reader) == "child" && hd_thread_get_state(listener) == HD_THREAD_ENDED &&
-            hd_mutex_lock(&mutex, HD_NO_WAIT) == HD_OK && hd_sleep_until(HD_FOREVER) == HD_DEADLOCK;
-        _exit(healthy ? 7 : 1);
-      }
-      CHECK(exit_status_of(pid) == 7);
-    }
-    done = true;
-    put(pipe.writer, "parent");
-    for (const hd_thread thread : {listener, queued, busy}) join(thread);
-    CHECK(heard == "parent");
   });
 }
