@@ -1,138 +1,38 @@
-// Programs at and past the limits, and files, names and settings that are not what they should be.
-#include "command.h"
+// Command lines, files, names and settings that are not what they should be.
+#include "cli/command.h"
 
 namespace heddle::cli {
 namespace {
 
-// Each @ in `text` becomes the number of the copy.
-std::string repeat(std::string_view text, int count) {
-  std::string copies;
-  for (int copy = 0; copy < count; ++copy) {
-    for (const char byte : text) copies += byte == '@' ? std::to_string(copy) : std::string{byte};
-  }
-  return copies;
+TEST_CASE("a wrong command line gets one line and status 2", "[cli]") {
+  check_one_line_error(heddle({}), 2, "expected a command");
+  check_one_line_error(heddle({"runn", "a.rb"}), 2, "unknown command 'runn'");
+  check_one_line_error(heddle({"a.rb"}), 2, "unknown command 'a.rb'");
+  check_one_line_error(heddle({"--fast"}), 2, "--fast");
+  check_one_line_error(heddle({"run"}), 2, "FILE");
+  check_one_line_error(heddle({"run", "--fast", "a.rb"}), 2, "--fast");
+  check_one_line_error(heddle({"build", "a.rb"}), 2, "-o");
+  check_one_line_error(heddle({"test", "--workers", "0", "."}), 2, "--workers");
 }
 
-std::string nest(std::string_view opener, std::string_view core, std::string_view closer,
-                 int depth) {
-  return repeat(opener, depth).append(core) + repeat(closer, depth);
-}
-
-void check_prints(const Outcome& outcome, const std::string& expected) {
-  CAPTURE(outcome.err.substr(0, 300));
-  CHECK(outcome.status == 0);
-  CHECK(outcome.out == expected);
-}
-
-Outcome run_source(const std::string& source) {
-  write("a.rb", source);
-  return heddle({"run", "a.rb"});
-}
-
-void check_refused(const Outcome& outcome, const std::string& limit) {
-  CAPTURE(outcome.err.substr(0, 300));
-  CHECK(outcome.status == 1);
-  CHECK(contains(outcome.err, "the limit of " + limit));
-}
-
-TEST_CASE_METHOD(InScratch, "nesting runs just under its limit and is refused over it",
-                 "[limits]") {
-  using Form = std::pair<const char*, const char*>;
-  const auto [opener, closer] =
-      GENERATE(Form{"(", ")"}, Form{"[", "][0]"}, Form{"Integer(", ")"}, Form{"\"#{", "}\".to_i"},
-               Form{"if $x.nil?\n", "\nend"}, Form{"begin\n", "\nrescue\nend"},
-               Form{"1.then { ", " }"}, Form{"class A\n", "\nend"});
-  CAPTURE(opener);
-  check_prints(run_source("x = " + nest(opener, "1", closer, 990) + "\np x\n"), "1\n");
-  check_refused(run_source("x = " + nest(opener, "1", closer, 1010)), "1000 levels");
-}
-
-TEST_CASE_METHOD(InScratch, "a chain runs just under its limit and is refused over it",
-                 "[limits]") {
-  const char* link = GENERATE(" * 1", ".abs", " && 1");
-  check_prints(run_source("p(1" + repeat(link, 3990) + ")"), "1\n");
-  check_refused(run_source("p(1" + repeat(link, 4010) + ")"), "4000 chained");
-}
-
-TEST_CASE_METHOD(InScratch, "the limits hold whatever the stack's size", "[limits]") {
-  write("a.rb", "p(" + nest("(", "1" + repeat(" + 1", 2999), ")", 990) + ")");
-  check_prints(
-      run_process({{"sh", "-c", R"(ulimit -s 256 && exec "$0" run a.rb)", HEDDLE_COMMAND}}),
-      "3000\n");
-}
-
-TEST_CASE_METHOD(InScratch, "a chain of required files has a limit", "[limits]") {
-  constexpr int kFiles = 2010;
-  for (int file = 0; file < kFiles; ++file) {
-    write(std::to_string(file) + ".rb", "require_relative '" + std::to_string(file + 1) + "'");
-  }
-  write(std::to_string(kFiles) + ".rb", "p(" + nest("(", "1", ")", 990) + ")");
-  check_prints(heddle({"run", "20.rb"}), "1\n");
-  check_refused(heddle({"run", "0.rb"}), "2000 levels");
-}
-
-TEST_CASE_METHOD(InScratch, "a file and a program have a largest size", "[limits]") {
-  constexpr size_t kLargestFile = size_t{16} << 20;
-  check_prints(run_source("p 1 #" + std::string(kLargestFile - 5, ' ')), "1\n");
-  check_refused(run_source("p 1 #" + std::string(kLargestFile - 4, ' ')), "16 MiB");
-  check_refused(run_source("def f\n" + repeat("1;1;1;1;1\n", 400'001) + "end"),
-                "2000000 operations");
-}
-
-TEST_CASE_METHOD(InScratch, "ensure clauses cannot multiply without limit", "[limits]") {
-  const auto doubling = [](int depth) {
-    return "def f\n" + nest("begin\nreturn 1 if $x\nensure\n", "", "\nend", depth) + "\nend\np f";
-  };
-  check_prints(run_source(doubling(8)), "nil\n");
-  check_refused(run_source(doubling(100)), "100000 operations");
-}
-
-// Each of these invites an algorithm whose time is a power of the size.
-TEST_CASE_METHOD(InScratch, "long code of every shape runs", "[limits]") {
-  const std::string source = GENERATE(
-      "def f\n" + repeat("v@ = $x.to_i + @\n", 5000) + "v1\nend\np f",
-      "p [" + repeat("'@',", 20'000) + "][1].to_i",
-      "p defined?(1" + repeat(".abs", 3900) + ").size / 6",
-      "class A; def []=(_, _); end; end; a = A.new\np(" + nest("a[", "1", "] = 1", 300) + ")",
-      "class A\ndef initialize\n" + repeat("self.v@ = @\n", 1000) + "end\n" +
-          repeat("attr_accessor :v@\n", 1000) + "end\np A.new.v999 - 998");
-  CAPTURE(source.substr(0, 40));
-  check_prints(run_source(source), "1\n");
-}
-
-TEST_CASE_METHOD(InScratch, "hot code that is too large to optimise is built as it is",
-                 "[limits]") {
-  write("a.rb", "def deep(x) = " + nest("[x].each { ", "x", " }", 100) + "\ndef long(x)\n" +
-                    repeat("x = x + 1\n", 4000) + "x\nend\np 1000.times.sum { long(deep(it)[0]) }");
-  check_prints(heddle({"build", "a.rb", "-o", "a"}), "");
-  check_prints(run_process({{"./a"}}), "4499500\n");
-}
-
-// It is also built in two objects, one of them unoptimised.
-TEST_CASE_METHOD(InScratch, "a recursion with frames larger than the stack's reserve is rescued",
-                 "[limits]") {
-  write("a.rb",
-        "def hot(x) = x + 1\ndef deep(x)\n" + repeat("v@ = x\n", 1000) + "\"" +
-            repeat("#{x.abs}", 12'000) + "\"\ndeep(x)\nend\np 1000.times.sum { hot(it) }\n" +
-            "Fiber.new do deep(1)\nrescue SystemStackError\nputs $!.backtrace[1]\nend.resume");
-  const std::string expected = "500500\na.rb:1004:in 'Object#deep'\n";
-  check_prints(heddle({"run", "a.rb"}), expected);
-  check_prints(heddle({"build", "a.rb", "-o", "a"}), "");
-  check_prints(run_process({{"./a"}}), expected);
-}
-
-TEST_CASE_METHOD(InScratch, "a file that cannot be read gets one line, whatever its name",
-                 "[cli]") {
+TEST_CASE_METHOD(InScratch, "what is not a program gets one line and status 1", "[cli]") {
   fs::create_symlink("loop.rb", "loop.rb");
-  write("requires.rb", "require_relative 'latin1'\n");
-  write("latin1.rb", "# caf\xE9\n");
+  write("latin1.rb", "puts 'caf\xE9'\n");
+  write("requires.rb", "require_relative 'comment'\n");
+  write("comment.rb", "# caf\xE9\n");
+  write("binary.rb", std::string("\177ELF\0\1", 6));
   write("utf16.rb", std::string("\xFF\xFEp\0 \0001\0", 8));
+  check_one_line_error(heddle({"run", "missing.rb"}), 1, "missing.rb: No such file");
   check_one_line_error(heddle({"run", ""}), 1, "'': No such file");
   check_one_line_error(heddle({"run", "two\nlines.rb"}), 1, "lines.rb: No such file");
   check_one_line_error(heddle({"run", "loop.rb"}), 1, "symbolic links");
-  check_one_line_error(heddle({"run", "requires.rb"}), 1, "latin1.rb:1:6: invalid UTF-8");
-  check_one_line_error(heddle({"build", "utf16.rb", "-o", "a"}), 1, "binary file");
+  check_one_line_error(heddle({"run", "."}), 1, "Is a directory");
   check_one_line_error(heddle({"--emit-llvm", "."}), 1, "Is a directory");
+  check_one_line_error(heddle({"run", "binary.rb"}), 1, "binary file");
+  check_one_line_error(heddle({"build", "utf16.rb", "-o", "a"}), 1, "binary file");
+  check_one_line_error(heddle({"run", "latin1.rb"}), 1, "latin1.rb:1:10: invalid UTF-8");
+  check_one_line_error(heddle({"run", "requires.rb"}), 1, "comment.rb:1:6: invalid UTF-8");
+  check_one_line_error(heddle({"run", "/dev/zero"}), 1, "limit of 16 MiB");
 }
 
 TEST_CASE_METHOD(InScratch, "a bad setting gets one line, from the JIT and an executable",
@@ -140,9 +40,9 @@ TEST_CASE_METHOD(InScratch, "a bad setting gets one line, from the JIT and an ex
   write("a.rb", "puts 1\n");
   check_prints(heddle({"build", "a.rb", "-o", "a"}), "");
   for (const std::string setting :
-       {"HEDDLE_WORKERS=0", "HEDDLE_SLICE_US=1.5", "HEDDLE_STACK_SIZE=-1", "HEDDLE_POLLER=a\nb",
-        "HEDDLE_GC_VERIFY=yes", "HEDDLE_INTERRUPT_SIGNAL=9", "HEDDLE_HEAP_MAX=lots",
-        "HEDDLE_HEAP_MAX=1", "HEDDLE_HEAP_MAX=64K"}) {
+       {"HEDDLE_WORKERS=0", "HEDDLE_WORKERS=many", "HEDDLE_SLICE_US=1.5", "HEDDLE_STACK_SIZE=-1",
+        "HEDDLE_POLLER=a\nb", "HEDDLE_GC_VERIFY=yes", "HEDDLE_INTERRUPT_SIGNAL=9",
+        "HEDDLE_HEAP_MAX=lots", "HEDDLE_HEAP_MAX=1", "HEDDLE_HEAP_MAX=64K"}) {
     const std::string name = setting.substr(0, setting.find('='));
     check_one_line_error(heddle({"run", "a.rb"}, {setting}), 1, name);
     check_one_line_error(run_process({{"./a"}, {setting}}), 1, name);
@@ -150,10 +50,22 @@ TEST_CASE_METHOD(InScratch, "a bad setting gets one line, from the JIT and an ex
 }
 
 TEST_CASE_METHOD(InScratch, "names that a shell or a linker would interpret stay names", "[cli]") {
-  const std::string name = GENERATE("@list", "-Wl,-v", "$(a) `b`; \\ %s\n'é\"/=x y");
-  write(name + ".rb", "puts File.basename(__FILE__)\n");
+  const std::string name =
+      GENERATE("@list", "-Wl,-v", "-it's my \"app\"", "$(a) `b`; \\ %s\n'é\"/=x y");
+  write(name + ".rb", "puts File.basename(__FILE__), ARGV\n");
   check_prints(heddle({"build", "--output=" + name, "--", name + ".rb"}), "");
-  check_prints(run_process({{"./" + name}}), fs::path(name + ".rb\n").filename());
+  check_prints(run_process({{"./" + name, "x"}}), fs::path(name + ".rb\nx\n").filename());
+}
+
+TEST_CASE_METHOD(InScratch, "a build that is refused harms no file", "[cli]") {
+  write("broken.rb", "def\n");
+  write("app", "old");
+  CHECK(heddle({"build", "broken.rb", "-o", "app"}).status == 1);
+  CHECK(read("app") == "old");
+  write("a.rb", "1\n");
+  check_one_line_error(heddle({"build", "a.rb", "-o", "./a.rb"}), 2, "overwrite");
+  CHECK(read("a.rb") == "1\n");
+  check_one_line_error(heddle({"build", "a.rb", "-o", "no/such/app"}), 1, "no/such/app");
 }
 
 TEST_CASE_METHOD(InScratch, "a link that fails leaves the directory as it was", "[cli]") {

@@ -46,6 +46,12 @@ inline bool contains(const std::string& text, const std::string& part) {
   return text.find(part) != std::string::npos;
 }
 
+inline void check_prints(const Outcome& outcome, const std::string& expected) {
+  CAPTURE(outcome.err.substr(0, 300));
+  CHECK(outcome.status == 0);
+  CHECK(outcome.out == expected);
+}
+
 inline void check_one_line_error(const Outcome& outcome, int status, const std::string& cause) {
   CAPTURE(outcome.err, cause);
   CHECK(outcome.status == status);

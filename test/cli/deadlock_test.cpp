@@ -1,8 +1,7 @@
 // What the command prints about deadlocks, and what it must not.
-#include "command.h"
+#include "cli/command.h"
 
 namespace heddle::cli {
-
 namespace {
 
 size_t occurrences(const std::string& text, const std::string& part) {
@@ -29,10 +28,8 @@ GC.enable
 p Thread.list.size
 )";
 
-}  // namespace
-
-TEST_CASE("HEDDLE_DEADLOCK chooses which partial deadlocks are printed", "[deadlock]") {
-  const InScratch scratch;
+TEST_CASE_METHOD(InScratch, "HEDDLE_DEADLOCK chooses which partial deadlocks are printed",
+                 "[deadlock]") {
   write("stuck.rb", kLeaksAndCycle);
   const auto stderr_under = [](const std::string& mode) {
     const Outcome outcome = heddle({"run", "stuck.rb"}, {"HEDDLE_DEADLOCK=" + mode});
@@ -57,8 +54,8 @@ TEST_CASE("HEDDLE_DEADLOCK chooses which partial deadlocks are printed", "[deadl
                        "cycles, report, raise or off");
 }
 
-TEST_CASE("a cycle is printed once, though its main thread runs trap handlers", "[deadlock]") {
-  const InScratch scratch;
+TEST_CASE_METHOD(InScratch, "a cycle is printed once, though its main thread runs trap handlers",
+                 "[deadlock]") {
   write("trapped.rb", R"(main = Thread.current
 handled = Queue.new
 trap("USR1") { handled << true }
@@ -83,8 +80,8 @@ locker.join
 }
 
 // No cycle is made of retakings alone: each of those waits began before the one that it waits for.
-TEST_CASE("retaking the mutexes of conditions after a raise closes no new cycle", "[deadlock]") {
-  const InScratch scratch;
+TEST_CASE_METHOD(InScratch, "retaking the mutexes of conditions after a raise closes no new cycle",
+                 "[deadlock]") {
   write("retake.rb", R"(def attempt
   thread = Thread.new do
     yield
@@ -108,8 +105,8 @@ p threads.map(&:value).uniq
   CHECK(occurrences(outcome.err, "a cycle of") == 1);
 }
 
-TEST_CASE("SIGQUIT from another process dumps spinning and parked threads", "[deadlock]") {
-  const InScratch scratch;
+TEST_CASE_METHOD(InScratch, "SIGQUIT from another process dumps spinning and parked threads",
+                 "[deadlock]") {
   write("busy.rb", R"(reader, writer = IO.pipe
 STDERR.reopen(writer)
 started = false
@@ -128,4 +125,5 @@ puts "still running"
   CHECK(outcome.out == "still running\n");
 }
 
+}  // namespace
 }  // namespace heddle::cli

@@ -68,8 +68,8 @@ TEST_CASE("explore passes the corrected twin of each classic bug", "[cli][explor
   }
 }
 
-TEST_CASE("a seed fixes the schedule, the clock, randomness and addresses", "[cli][seed]") {
-  const InScratch scratch;
+TEST_CASE_METHOD(InScratch, "a seed fixes the schedule, the clock, randomness and addresses",
+                 "[cli][seed]") {
   write("a.rb", kInterleaving + std::string(R"(
 reader, writer = IO.pipe
 Thread.new { sleep 3600; writer.puts Time.now.utc.strftime("%F %H:%M") }
@@ -85,8 +85,7 @@ p garbage, GC.count, rand, Object.new, Object.new.hash, Time.now.nsec, Process.t
   CHECK(heddle({"run", "--seed", "2", "a.rb"}).out != first.out);
 }
 
-TEST_CASE("a slow reader of the output reorders no threads", "[cli][seed]") {
-  const InScratch scratch;
+TEST_CASE_METHOD(InScratch, "a slow reader of the output reorders no threads", "[cli][seed]") {
   write("a.rb", R"(
 Thread.new { 3.times { $stdout.write("." * 50_000); warn "wrote" } }
 8.times { |i| warn i; sleep 0.00001 }
@@ -95,8 +94,8 @@ Thread.new { 3.times { $stdout.write("." * 50_000); warn "wrote" } }
         shell("heddle run --seed 1 a.rb > /dev/null").err);
 }
 
-TEST_CASE("under a seed a child gets real time, and timeouts still come", "[cli][seed]") {
-  const InScratch scratch;
+TEST_CASE_METHOD(InScratch, "under a seed a child gets real time, and timeouts still come",
+                 "[cli][seed]") {
   write("a.rb", R"(
 require "timeout"
 puts Timeout.timeout(600) { `sleep 0.05; echo child` }
@@ -110,8 +109,8 @@ sleep 3600
   CHECK(heddle({"run", "--seed", "0", "a.rb"}).out == "child\nTimeout::Error\nTimeout::Error\n");
 }
 
-TEST_CASE("under a seed strict priorities keep their order, on virtual time", "[cli][seed]") {
-  const InScratch scratch;
+TEST_CASE_METHOD(InScratch, "under a seed strict priorities keep their order, on virtual time",
+                 "[cli][seed]") {
   write("a.rb", R"(
 done = false
 urgent = Thread.new { sleep 0.01; done = true; sleep 3600; puts :late }
@@ -126,8 +125,8 @@ urgent.join
   }
 }
 
-TEST_CASE("an executable obeys HEDDLE_SEED, and has switch points if asked", "[cli][seed]") {
-  const InScratch scratch;
+TEST_CASE_METHOD(InScratch, "an executable obeys HEDDLE_SEED, and has switch points if asked",
+                 "[cli][seed]") {
   write("a.rb", kInterleaving);
   write("lost.rb", kLostUpdate);
   REQUIRE(heddle({"build", "a.rb", "-o", "a"}).status == 0);
@@ -147,8 +146,8 @@ TEST_CASE("an executable obeys HEDDLE_SEED, and has switch points if asked", "[c
                        "the seed must be");
 }
 
-TEST_CASE("explore passes arguments on, and shows only the run that fails", "[cli][explore]") {
-  const InScratch scratch;
+TEST_CASE_METHOD(InScratch, "explore passes arguments on, and shows only the run that fails",
+                 "[cli][explore]") {
   write("a.rb", kLostUpdate);
   const Outcome explored = heddle({"explore", "a.rb", "it's", "--runs", "500", "--", "--runs"});
   CHECK(explored.status == 1);
@@ -165,8 +164,7 @@ TEST_CASE("explore passes arguments on, and shows only the run that fails", "[cl
   CHECK(contains(out, "HEDDLE_SLICE_US=50 heddle run --seed 1 b.rb < /"));
 }
 
-TEST_CASE("explore stops a run that never ends", "[cli][explore]") {
-  const InScratch scratch;
+TEST_CASE_METHOD(InScratch, "explore stops a run that never ends", "[cli][explore]") {
   write("a.rb", "puts 'started'; sleep");
   const Outcome explored = heddle({"explore", "--timeout", "1", "--seed", "7", "a.rb"});
   CHECK(explored.status == 1);

@@ -1,10 +1,8 @@
 // What the analyses conclude about small programs. The fixtures show that the code is right; these
 // show that it is the fast kind, and that the slow kind is chosen where it must be.
-#include <unistd.h>
-
-#include <filesystem>
 #include <fstream>
 
+#include "cli/fixtures/scratch_directory.h"
 #include "ruby/analysis/core_names.h"
 #include "ruby/analysis/passes.h"
 #include "support/catch.h"
@@ -15,13 +13,14 @@ namespace {
 class Analyzed {
  public:
   explicit Analyzed(std::string_view source) {
-    std::ofstream(path_) << source;
+    const cli::ScratchDirectory scratch;
+    const std::string path = scratch.path() + "/a.rb";
+    std::ofstream(path) << source;
     try {
-      analyze(path_, Goal::StartSoon, facts);
+      analyze(path, Goal::StartSoon, facts);
     } catch (const CompileError& error) {
       refusal = error.what();
     }
-    std::filesystem::remove(path_);
   }
 
   LocalFacts local(Name name) const {
@@ -37,10 +36,6 @@ class Analyzed {
 
   Facts facts;
   std::string refusal;
-
- private:
-  std::string path_ =
-      std::filesystem::temp_directory_path() / ("heddle-" + std::to_string(getpid()) + ".rb");
 };
 
 TEST_CASE("a variable gets a cell only if it can change under an escaping block", "[analysis]") {
