@@ -42,7 +42,8 @@ TEST_CASE_METHOD(InScratch, "a bad setting gets one line, from the JIT and an ex
   for (const std::string setting :
        {"HEDDLE_WORKERS=0", "HEDDLE_WORKERS=many", "HEDDLE_SLICE_US=1.5", "HEDDLE_STACK_SIZE=-1",
         "HEDDLE_POLLER=a\nb", "HEDDLE_GC_VERIFY=yes", "HEDDLE_INTERRUPT_SIGNAL=9",
-        "HEDDLE_HEAP_MAX=lots", "HEDDLE_HEAP_MAX=1", "HEDDLE_HEAP_MAX=64K"}) {
+        "HEDDLE_HEAP_MAX=lots", "HEDDLE_HEAP_MAX=1", "HEDDLE_HEAP_MAX=64K", "HEDDLE_BANDS=5-1",
+        "HEDDLE_BANDS=1-9", "HEDDLE_BANDS=1-9,9-255"}) {
     const std::string name = setting.substr(0, setting.find('='));
     check_one_line_error(heddle({"run", "a.rb"}, {setting}), 1, name);
     check_one_line_error(run_process({{"./a"}, {setting}}), 1, name);

@@ -8,6 +8,7 @@
 
 #include "platform/os_priority.h"
 #include "platform/sized_struct.h"
+#include "sched/settings.h"
 
 namespace heddle::sched::priority {
 namespace {
@@ -24,9 +25,11 @@ constinit platform::Immortal<Layout> layout;
 
 [[gnu::format(printf, 1, 2)]] const char* complain(const char* format, ...) {
   static constinit char line[160] = {};
+  const char* source = variable_in_force(settings, "HEDDLE_BANDS") ? "HEDDLE_BANDS: " : "";
+  const int used = std::snprintf(line, sizeof line, "%s", source);
   va_list arguments;
   va_start(arguments, format);
-  std::vsnprintf(line, sizeof line, format, arguments);
+  std::vsnprintf(line + used, sizeof line - used, format, arguments);
   va_end(arguments);
   return line;
 }
