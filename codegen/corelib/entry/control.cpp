@@ -1,8 +1,6 @@
 // Blocks, non-local jumps and exceptions, for generated code.
 #include "corelib/object/control.h"
 
-#include <cxxabi.h>
-
 #include "corelib/array/array.h"
 #include "corelib/entry/entry.h"
 #include "corelib/object/backtrace.h"
@@ -10,6 +8,7 @@
 #include "corelib/object/error.h"
 #include "corelib/object/lookalike.h"
 #include "corelib/thread/mutex.h"
+#include "corelib/unwind/throw.h"
 
 namespace rb::entry {
 
@@ -63,8 +62,7 @@ Value rb_call_returnable(Value self, const Value* values, uint64_t count, Proc* 
 }
 
 Value rb_catch(void* exception) noexcept {
-  const Value payload = static_cast<const Unwind*>(abi::__cxa_begin_catch(exception))->payload;
-  abi::__cxa_end_catch();
+  const Value payload = catch_payload(exception);
   if (class_of(payload) == eNoMemoryError) clear_stack_after_shortage();
   return payload;
 }
@@ -75,7 +73,7 @@ Value rb_prepare_raise(const Value* values, uint64_t count) {
   return exception;
 }
 
-void rb_throw(Value exception) { throw Unwind{exception}; }
+void rb_throw(Value exception) { throw_payload(exception); }
 
 void rb_unwind(Value payload) { unwind(payload); }
 

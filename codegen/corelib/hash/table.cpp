@@ -10,6 +10,7 @@
 #include "corelib/array/storage.h"
 #include "corelib/hash/keys.h"
 #include "corelib/numeric/integer.h"
+#include "corelib/object/control_frame.h"
 #include "corelib/object/error.h"
 #include "corelib/string/string.h"
 
@@ -393,21 +394,19 @@ void HashEntries::seek() {
   current_ = {kUndef, kUndef};
 }
 
-void hash_each(Hash* hash, FunctionRef<bool(Value, Value)> visit) {
+[[gnu::noinline]] void hash_each(Hash* hash, FunctionRef<bool(Value, Value)> visit) {
   const auto walk = [&] {
     for (const auto [key, value] : HashEntries(hash)) {
       if (!visit(key, value)) break;
     }
-    return kNil;
   };
-  if (hash->frozen() || hash_size(hash) == 0 || hash_is_iterated(hash)) {
-    walk();
-    return;
-  }
+  if (hash->frozen() || hash_size(hash) == 0 || hash_is_iterated(hash)) return walk();
   __atomic_store_n(&hash->iterating_thread, hd_self(), __ATOMIC_RELAXED);
-  ensure(walk, [&] {
+  const auto leave = [&] {
     if (hash_is_iterated(hash)) __atomic_store_n(&hash->iterating_thread, 0, __ATOMIC_RELAXED);
-  });
+  };
+  const ReleaseFrame frame(leave);
+  walk();
 }
 
 }  // namespace rb

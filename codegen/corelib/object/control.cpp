@@ -7,6 +7,7 @@
 #include "corelib/object/convert.h"
 #include "corelib/object/error.h"
 #include "corelib/object/model.h"
+#include "corelib/unwind/throw.h"
 
 namespace rb {
 
@@ -53,7 +54,7 @@ struct JumpUnwind : Unwind {};
   payload->ensure_frame = fields.ensure_frame;
   payload->kind = fields.kind;
   payload->header = reinterpret_cast<uintptr_t>(jump_class);
-  throw JumpUnwind{{payload}};
+  throw_payload<JumpUnwind>(payload);
 }
 
 TargetFrame* find_target(const FiberState* state, JumpKind kind, Value token) {
@@ -77,12 +78,10 @@ void pass_frame(ControlFrame* frame) {
   if (outcome.unwound) throw_jump({.value = outcome.value, .ensure_frame = frame});
 }
 
-// Runs `body`, and stops what is thrown out of it. Jumps that need not unwind pass by.
-template <class Caught = Unwind>
-Outcome catch_unwind(FunctionRef<Value()> body) {
+Outcome catch_thrown_jump(FunctionRef<Value()> body) {
   try {
     return {body(), false};
-  } catch (const Caught& unwinding) {
+  } catch (const JumpUnwind& unwinding) {
     return {unwinding.payload, true};
   }
 }
@@ -111,11 +110,19 @@ bool is_early_exit(Value payload) {
 
 void unwind(Value payload) {
   if (const Jump* pending = try_as<Jump>(payload)) {
-    if (pending->ensure_frame != nullptr) throw JumpUnwind{{payload}};
+    if (pending->ensure_frame != nullptr) throw_payload<JumpUnwind>(payload);
     jump(pending->kind, pending->token, pending->value);
   }
   if (is_exception(payload)) set_current_error(payload);
-  throw Unwind{payload};
+  throw_payload(payload);
+}
+
+bool pass_frame_within(const void* low, const void* high, Value payload) {
+  ControlFrame* frame = fiber_state()->frames;
+  if (frame < low || frame >= high || frame->role == ControlFrame::Role::kEnsure) return false;
+  if (frame->role == ControlFrame::Role::kTarget && is<Jump>(payload)) return false;
+  pass_frame(frame);
+  return true;
 }
 
 Outcome protect(FunctionRef<Value()> body) {
@@ -140,12 +147,19 @@ Value rescue(Class* klass, FunctionRef<Value()> body, FunctionRef<Value(Value)> 
 }
 
 Value ensure(FunctionRef<Value()> body, FunctionRef<void()> cleanup) {
-  CleanupFrame frame(ControlFrame::Role::kEnsure, cleanup);
-  const Outcome outcome = catch_unwind(body);
+  Outcome outcome;
+  const void* place = nullptr;
+  bool was_linked = false;
+  {  // The frame ends before the throw goes on, which would otherwise have to stop for it.
+    CleanupFrame frame(ControlFrame::Role::kEnsure, cleanup);
+    place = &frame;
+    outcome = catch_unwind(body);
+    was_linked = frame.unlink();
+  }
   // A jump has passed the frame and run the clean-up, which failed; or a later one did.
-  if (!frame.unlink()) [[unlikely]] {
+  if (!was_linked) [[unlikely]] {
     const Jump* carrier = try_as<Jump>(outcome.value);
-    unwind(carrier != nullptr && carrier->ensure_frame == &frame ? carrier->value : outcome.value);
+    unwind(carrier != nullptr && carrier->ensure_frame == place ? carrier->value : outcome.value);
   }
   cleanup();
   if (outcome.unwound) unwind(outcome.value);
@@ -155,7 +169,7 @@ Value ensure(FunctionRef<Value()> body, FunctionRef<void()> cleanup) {
 Outcome catch_jump(JumpKind kind, Value token, FunctionRef<Value()> body) {
   TargetFrame target(kind, token);
   if (_setjmp(target.landing) == 0) {
-    const Outcome outcome = catch_unwind<JumpUnwind>(body);
+    const Outcome outcome = catch_thrown_jump(body);
     if (!outcome.unwound) return outcome;
     target.state->unwind_barriers = target.unwind_barriers;
     const Jump* pending = as<Jump>(outcome.value);
@@ -196,7 +210,8 @@ void jump(JumpKind kind, Value token, Value value) {
   raise(error);
 }
 
-Value guard_recursion(Value operation, Value object, Value other, FunctionRef<Value()> body) {
+[[gnu::noinline]] Value guard_recursion(Value operation, Value object, Value other,
+                                        FunctionRef<Value()> body) {
   poll();
   FiberState* state = fiber_state();
   for (const RecursionSet* open = state->recursion; open != nullptr; open = open->outer) {

@@ -1,5 +1,7 @@
 // A fiber's control frames form a chain on its stack. Each is unlinked by its destructor, or by the
-// jump that passes it, whichever comes first.
+// jump or throw that passes it, whichever comes first. A throw then skips the landing pads of the
+// function that holds it. So that function has no other destructor or catch clause, and is not
+// inlined into one that has.
 #pragma once
 
 #include "corelib/object/control.h"
@@ -42,5 +44,9 @@ struct ReleaseFrame : CleanupFrame {
     if (unlink()) cleanup();
   }
 };
+
+// For a throw that is leaving the machine frame from `low` to `high`. If that holds the innermost
+// control frame, and no catch clause there wants the payload, does what the landing pad would.
+bool pass_frame_within(const void* low, const void* high, Value payload);
 
 }  // namespace rb

@@ -11,6 +11,7 @@
 #include "corelib/object/global.h"
 #include "corelib/object/model.h"
 #include "corelib/string/string.h"
+#include "corelib/unwind/throw.h"
 
 namespace rb {
 
@@ -187,7 +188,7 @@ void prepare_raise(Value exception) {
 
 void raise(Value exception) {
   prepare_raise(exception);
-  throw Unwind{exception};
+  throw_payload(exception);
 }
 
 void raise(Class* klass, const char* format, ...) {
@@ -200,7 +201,7 @@ void raise(Class* klass, const char* format, ...) {
 
 void raise_no_memory() {
   set_current_error(out_of_memory_error);
-  throw Unwind{out_of_memory_error};
+  throw_payload(out_of_memory_error);
 }
 
 Class* errno_class(int number) {
