@@ -1,4 +1,5 @@
 // The methods that look for elements or count them, and may stop early.
+#include "corelib/array/storage.h"
 #include "corelib/enumerable/order.h"
 #include "corelib/enumerable/traverse.h"
 
@@ -76,6 +77,15 @@ Value index_where(Self self, const Matches& matches) {
 
 template <class Self>
 Value index_of(Self self, Value wanted) {
+  if constexpr (std::is_same_v<Self, Array*>) {
+    if (wanted.is_fixnum() && operators_are_builtin()) {
+      const auto differs = [&](int64_t number) { return fixnum(number) != wanted; };
+      const size_t index = scan_fixnums(self, differs);
+      const Value element = array_read(self, index);
+      if (element == wanted) return fixnum(static_cast<int64_t>(index));
+      if (element.is_undef()) return kNil;
+    }
+  }
   return index_where(self, [&](Value element) { return same_value(element, wanted); });
 }
 
