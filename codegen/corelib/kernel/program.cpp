@@ -138,7 +138,8 @@ bool has_booted = false;
 bool on_out_of_memory(size_t /*size*/) {
   if (has_booted) raise_no_memory();
   // There is no NoMemoryError yet, and nothing that could report one.
-  std::fputs("heddle: not enough memory to start; is HEDDLE_HEAP_MAX too low?\n", stderr);
+  std::fprintf(stderr, "heddle: not enough memory to start; is %s too low?\n",
+               std::getenv("HEDDLE_HEAP_MAX") != nullptr ? "HEDDLE_HEAP_MAX" : "`ulimit -v`");
   _exit(EXIT_FAILURE);
 }
 
