@@ -78,7 +78,7 @@ void become_spare(Carrier& carrier) {
 // Gives the carrier's worker to the one carrier that may run `thread`.
 void pass_worker_for(Worker& worker, Thread& thread) {
   detach(worker);
-  offer_worker(*thread.carrier, worker);
+  offer_worker(thread, worker);
 }
 
 void run_or_fail(Carrier& carrier, Thread& thread) {
@@ -169,9 +169,12 @@ void give_to_spare_carrier(Worker& worker) {
   leave_to_monitor(worker);
 }
 
-void offer_worker(Carrier& carrier, Worker& worker) {
-  // Under the lock, so that the carrier cannot take the offer, finish and be freed under us.
+void offer_worker(const Thread& thread, Worker& worker) {
+  // Under the lock, so that the carrier cannot take the offer, finish and be freed under us. Only a
+  // halt, which is announced under the lock too, makes it leave without one.
   const std::lock_guard held(registry.lock);
+  if (workers.halting.load()) return;
+  Carrier& carrier = *thread.carrier;
   carrier.offer.store(&worker);
   carrier.wakeup.notify();
 }

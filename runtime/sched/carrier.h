@@ -62,8 +62,9 @@ void release_worker(Worker& worker);
 void attach(Carrier& carrier, Worker& worker);
 void detach(Worker& worker);
 
-// For a carrier that is waiting for one, or about to.
-void offer_worker(Carrier& carrier, Worker& worker);
+// To the carrier of a ready thread, which is waiting for one or about to. After a halt that carrier
+// may have been freed, and the worker goes to nobody.
+void offer_worker(const Thread& thread, Worker& worker);
 // Sleeps until someone offers a worker. Null if the runtime halts first.
 Worker* await_offer(Carrier& carrier);
 

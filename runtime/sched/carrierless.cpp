@@ -40,13 +40,13 @@ void pass_threads_on(Worker& worker) {
 
 // A thread that is bound, or back from a foreign call, has an OS thread of its own.
 bool lend_to_ready_carrier(Worker& worker) {
-  Carrier* taker = nullptr;
+  const Thread* taker = nullptr;
   ThreadList others;
   for (size_t left = workers.injected.size(); left > 0; --left) {
     Thread* thread = workers.injected.pop();
     if (thread == nullptr) break;
     if (taker == nullptr && thread->carrier != nullptr) {
-      taker = thread->carrier;
+      taker = thread;
     } else {
       others.push(*thread);
     }

@@ -99,6 +99,7 @@ void reset_deadlock_state() {
   explicit_tokens.store(0);
   deadlocks_found.store(0);
   forget_inspectors();
+  const std::lock_guard held(main_lock);  // A host thread that was left behind may be leaving.
   candidates = nullptr;
 }
 

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <memory>
+#include <optional>
 
 #include "platform/saved_errno.h"
 #include "platform/signals.h"
@@ -119,9 +120,15 @@ void* call(Thread& self, hd_entry function, void* argument, uint32_t flags) {
   Carrier& carrier = *worker->carrier;
   const auto mark = reinterpret_cast<uintptr_t>(&carrier);
   self.in_foreign_call.store(true, std::memory_order_relaxed);
+  std::optional<InterruptibleCall> listed;
+  if ((flags & HD_FOREIGN_INTERRUPTIBLE) != 0) {
+    platform::full_fence();  // Pairs with post_interrupt.
+    listed.emplace(self);
+  }
   uninstall(*worker->tls);
   worker->foreign_calls.advance();
   // Release: a pause or the monitor that sees the mark sees our context and the worker's queues.
+  // From here until the call has a worker again, a shutdown may leave it behind and free `self`.
   worker->activity.store(mark, std::memory_order_release);
   if ((flags & HD_FOREIGN_BLOCKS) != 0) {
     const platform::SavedErrno saved;
@@ -130,14 +137,8 @@ void* call(Thread& self, hd_entry function, void* argument, uint32_t flags) {
     tell_monitor_of_foreign_call();
   }
 
-  void* result = nullptr;
-  if ((flags & HD_FOREIGN_INTERRUPTIBLE) != 0) {
-    platform::full_fence();  // Pairs with post_interrupt.
-    const InterruptibleCall listed(self);
-    result = function(argument);
-  } else {
-    result = function(argument);
-  }
+  void* result = function(argument);
+  listed.reset();
 
   // seq_cst, as in start_running.
   if (uintptr_t expected = mark;

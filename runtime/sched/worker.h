@@ -48,6 +48,8 @@ struct alignas(128) Worker {
   // Values of `rest`: how an idle worker is to be woken. See idle.h.
   enum class Rest : uint8_t { kAwake, kSleeping, kPolling, kVacant };
 
+  Worker() { activity.store(kAway); }
+
   // Read by thieves.
   RunQueue queue;
   std::atomic<Thread*> next{nullptr};  // Runs next, in what is left of the current slice.
@@ -87,7 +89,11 @@ struct alignas(128) Worker {
   Ticker preemptions;
   Ticker steals;
 
-  alignas(64) std::atomic<uintptr_t> activity{kAway};
+  // A foreign call that an earlier run of the runtime left behind may be looking at this word. The
+  // union spares it an initialization, which would not be atomic.
+  union {
+    alignas(64) std::atomic<uintptr_t> activity;
+  };
   Ticker foreign_calls;
   std::atomic<Rest> rest{Rest::kVacant};
   platform::Event wakeup;
