@@ -95,7 +95,7 @@ void bring_to_life(Thread& thread, uint16_t flags, hd_interrupts mask) {
   thread.flags.store(flags, std::memory_order_relaxed);
   thread.pending.store(0, std::memory_order_relaxed);
   thread.mask.store(mask, std::memory_order_relaxed);
-  thread.parking.store(false, std::memory_order_relaxed);  // A host thread leaves it set.
+  thread.parking.store(false, std::memory_order_relaxed);  // `withdraw` may leave it set.
   thread.carrier = nullptr;
   thread.preemption_disabled = 0;
   thread.detached = (flags & HD_THREAD_DETACHED) != 0;
@@ -219,7 +219,7 @@ hd_thread_state hd_thread_get_state(hd_thread thread) {
   if (!target || target->life.load() != Life::kLive) return HD_THREAD_ENDED;
   if (target->in_foreign_call.load()) return HD_THREAD_FOREIGN;
   if (target->has(Thread::kUnderPolicy) && policy->holds_back(*target)) return HD_THREAD_WAITING;
-  return is_waiting(*target) ? HD_THREAD_WAITING : HD_THREAD_RUNNABLE;
+  return is_parked(*target) ? HD_THREAD_WAITING : HD_THREAD_RUNNABLE;
 }
 
 hd_status hd_thread_set_name(hd_thread thread, const char* name) {

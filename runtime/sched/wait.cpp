@@ -17,6 +17,7 @@ namespace {
   ThreadList woken;
   platform::full_fence();  // As in park.
   interrupt_wait_if_due(self, woken);
+  self.parking.store(false, std::memory_order_release);  // It has no registers to save.
   if (!woken.empty()) return;
   const PauseAllowance allowance;
   platform::Event& wakeup = self.extras->host_wakeup;

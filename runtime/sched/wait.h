@@ -37,6 +37,15 @@ inline bool is_waiting(const Thread& thread) {
   return WaitState{thread.wait_state.load(std::memory_order_relaxed)}.waiting();
 }
 
+// Whether it is waiting and through with step 3, and so has let go of all that it does before a
+// wait, such as a condition's mutex. The acquires pair with `arm`, and with the clearing of
+// `parking`.
+inline bool is_parked(const Thread& thread) {
+  const WaitState wait{thread.wait_state.load(std::memory_order_acquire)};
+  return wait.waiting() && !thread.parking.load(std::memory_order_acquire) &&
+         thread.wait_state.load(std::memory_order_relaxed) == wait.bits;
+}
+
 // Ends the wait that `wait` was read from, unless it is over. The thread is then added to `woken`,
 // which the caller makes ready once it holds no lock.
 inline bool end_this_wait(Thread& thread, WaitState wait, hd_status status, ThreadList& woken) {
