@@ -175,9 +175,12 @@ struct alignas(64) Thread {
   bool inside_wait = false;          // From arming a wait until that wait returns.
   context::StackClass stack_class = 0;
   uint8_t home = 0;  // A pinned thread's worker.
+  uint32_t preemption_disabled = 0;
 
   Waiter waiter;
-  WaitReason reason;          // Of the current wait, or else the last.
+  WaitReason reason;  // Of the current wait, or else the last.
+
+  // A plain wait and its wake-up touch nothing from here on.
   hd_time waiting_since = 0;  // For a mutex.
   Dependence dependence;
   const void* spawn_site = nullptr;  // A return address.
@@ -186,7 +189,6 @@ struct alignas(64) Thread {
   hd_entry entry = nullptr;
   Thread* next_changed = nullptr;
   Thread* nested = nullptr;  // See set_nested_thread.
-  uint32_t preemption_disabled = 0;
 
   // `lock` guards what follows. A handle is valid while its generation is the record's.
   platform::RankedSpinLock<platform::LockRank::kThread> lock;

@@ -41,17 +41,25 @@ hd_status status_of_last_wait(const Thread& self) {
   }
 }
 
+const Waiter* behind(const Waiter* waiter, size_t places) {
+  while (places-- != 0) waiter = waiter->next;
+  return waiter;
+}
+
 }  // namespace
 
-// Each call reads only records that an earlier one has fetched, so no miss waits for another. The
-// last waiter is taken to be in its thread's record, as nearly all are.
+// Each call reads only records that earlier ones have fetched, so no miss waits for another. A
+// stack has a page to itself, and needs the time of a few wake-ups for the walk of the page tables.
+// The farthest waiter is taken to be in its thread's record, as nearly all are.
 void prefetch_waiters(const WaitList& list) {
-  constexpr size_t kHotStackBytes = 640;  // About what a wake-up returns through.
-  const Waiter* second = list.front()->next;
-  const Waiter* fifth = second->next->next->next;
-  prefetch(reinterpret_cast<uintptr_t>(fifth) - offsetof(Thread, waiter), sizeof(Thread));
-  prefetch(reinterpret_cast<uintptr_t>(second->thread->context.stack_pointer_hint()),
-           kHotStackBytes);
+  constexpr size_t kPlacesToStack = 4;
+  constexpr size_t kPlacesToRecord = 10;
+  constexpr size_t kHotStackBytes = 576;  // About what a wake-up returns through.
+  const Waiter* near = behind(list.front(), kPlacesToStack);
+  const Waiter* far = behind(near, kPlacesToRecord - kPlacesToStack);
+  prefetch(reinterpret_cast<uintptr_t>(far) - offsetof(Thread, waiter),
+           offsetof(Thread, waiting_since));
+  prefetch(reinterpret_cast<uintptr_t>(near->thread->context.stack_pointer_hint()), kHotStackBytes);
 }
 
 void interrupt_wait_if_due(Thread& thread, ThreadList& woken) {

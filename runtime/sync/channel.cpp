@@ -17,11 +17,34 @@ namespace heddle::sync {
 
 namespace {
 
-template <typename Operation>
-[[gnu::always_inline]] inline hd_status operate(hd_channel* channel, Operation operation) {
+// Out of line, so that a green thread waits with one small frame of these on its stack.
+template <auto kOperation, typename... Arguments>
+[[gnu::noinline]] hd_status operate_for_host(hd_channel* channel, Arguments... arguments) {
+  return operate_from_host(hd_gc_object_start(channel) != nullptr, [&](Thread& self) {
+    return kOperation(Channel::from(channel), self, arguments...);
+  });
+}
+
+template <auto kOperation, typename... Arguments>
+[[gnu::always_inline]] inline hd_status operate(hd_channel* channel, Arguments... arguments) {
   if (Thread* self = sched::running_thread()) [[likely]]
-    return operation(*self);
-  return operate_from_host(hd_gc_object_start(channel) != nullptr, Operation(operation));
+    return kOperation(Channel::from(channel), *self, arguments...);
+  return operate_for_host<kOperation>(channel, arguments...);
+}
+
+[[gnu::always_inline]] inline hd_status send_to(Channel& channel, Thread& self, void* value,
+                                                hd_time deadline) {
+  return channel.send(self, value, deadline);
+}
+
+[[gnu::always_inline]] inline hd_status receive_from(Channel& channel, Thread& self, void** value,
+                                                     hd_time deadline) {
+  return channel.receive(self, *value, deadline);
+}
+
+hd_status set_capacity_of(Channel& channel, Thread& /*self*/, size_t capacity) {
+  channel.set_capacity(capacity);
+  return HD_OK;
 }
 
 }  // namespace
@@ -32,22 +55,16 @@ using namespace heddle::sync;
 
 hd_status hd_channel_send(hd_channel* channel, void* value, hd_time deadline) {
   sched::switch_point();
-  return operate(channel,
-                 [=](Thread& self) { return Channel::from(channel).send(self, value, deadline); });
+  return operate<send_to>(channel, value, deadline);
 }
 
 hd_status hd_channel_receive(hd_channel* channel, void** value, hd_time deadline) {
   sched::switch_point();
-  return operate(channel, [=](Thread& self) {
-    return Channel::from(channel).receive(self, *value, deadline);
-  });
+  return operate<receive_from>(channel, value, deadline);
 }
 
 void hd_channel_set_capacity(hd_channel* channel, size_t capacity) {
-  operate(channel, [=](Thread& /*self*/) {
-    Channel::from(channel).set_capacity(capacity);
-    return HD_OK;
-  });
+  operate<set_capacity_of>(channel, capacity);
 }
 
 void hd_channel_close(hd_channel* channel) {
