@@ -201,6 +201,11 @@ void keep_stack_mapped(Stack stack) {
   }
 }
 
+void keep_all_stacks_mapped() {
+  const std::lock_guard held(pool->lock);
+  for (size_t i = 0; i < pool->arena_count.load(); ++i) pool->arenas[i].kept = true;
+}
+
 void unmap_stacks() {
   const std::lock_guard held(pool->lock);
   for (size_t i = pool->arena_count.exchange(0); i-- > 0;) {

@@ -79,6 +79,7 @@ bool is_guard_of(Stack stack, const void* address);
 
 // Exempts a stack, and its neighbours in the same mapping, from unmap_stacks.
 void keep_stack_mapped(Stack stack);
+void keep_all_stacks_mapped();
 // Frees every stack, in use or not. Every StackCache is invalid afterwards.
 void unmap_stacks();
 

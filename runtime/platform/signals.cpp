@@ -56,6 +56,16 @@ class ChainedHandler {
     }
   }
 
+  // Ignoring a signal, even for a moment, discards it wherever it is pending.
+  void discard_pending() const {
+    if (signal_ == 0) return;
+    struct sigaction ignore{};
+    ignore.sa_handler = SIG_IGN;
+    struct sigaction present{};
+    sigaction(signal_, &ignore, &present);
+    sigaction(signal_, &present, nullptr);
+  }
+
   void remove() {
     if (signal_ == 0) return;
     const Handler present = present_action(signal_).sa_sigaction;
@@ -145,6 +155,7 @@ void install_interrupting_handler(int signal) {
   interrupting_handler.install(signal, on_interrupt);
 }
 void remove_interrupting_handler() { interrupting_handler.remove(); }
+void discard_interrupting_signals() { interrupting_handler.discard_pending(); }
 
 void send_interrupting_signal(pthread_t thread) {
   if (const int signal = interrupting_handler.signal(); signal != 0) {

@@ -29,6 +29,8 @@ class SignalStack {
 void install_interrupting_handler(int signal);
 void remove_interrupting_handler();
 void send_interrupting_signal(pthread_t thread);
+// Those that have been sent and have not arrived yet.
+void discard_interrupting_signals();
 // Tells a signal of send_interrupting_signal from anybody else's.
 bool is_interrupting_signal(const siginfo_t& info);
 // False for a signal that cannot be handled, or that reports a fault.

@@ -127,6 +127,28 @@ void serve_bound_thread(Carrier& carrier) {
   }
 }
 
+// With the lock held. Only a call that has lost its worker is sure to come to the lock when it
+// returns.
+bool only_foreign_calls_remain() {
+  for (const Carrier* carrier = registry.all; carrier != nullptr; carrier = carrier->next) {
+    if (carrier->foreign_caller.load() == nullptr) return false;
+  }
+  return true;
+}
+
+// With the lock held, and no thread left to start a collection, which would read their stacks.
+void abandon_foreign_calls() {
+  while (Carrier* carrier = registry.all) {
+    Thread& caller = *carrier->foreign_caller.load();
+    context::keep_stack_mapped(std::exchange(caller.stack, {}));
+    // Its arguments may lie on the stack of any other fiber, and a thread has no list of those.
+    if (caller.roots.fiber != nullptr) context::keep_all_stacks_mapped();
+    carrier->abandoned = true;
+    if (carrier->owns_os_thread) carrier->os_thread.detach();
+    registry.all = carrier->next;
+  }
+}
+
 // Makes the OS thread that of a carrier for a while.
 class Service {
  public:
@@ -315,23 +337,16 @@ void join_carriers(bool wait_for_foreign_calls) {
   for (;;) {
     std::unique_lock held(registry.lock);
     reap_finished();
-    for (Carrier* carrier = registry.all; carrier != nullptr && !wait_for_foreign_calls;) {
-      Carrier& candidate = *std::exchange(carrier, carrier->next);
-      // Only a call that has lost its worker is sure to come to this lock when it returns.
-      Thread* caller = candidate.foreign_caller.load();
-      if (caller == nullptr) continue;
-      context::keep_stack_mapped(caller->stack);
-      caller->stack = {};
-      candidate.abandoned = true;
-      if (candidate.owns_os_thread) candidate.os_thread.detach();
-      unregister(candidate);
-    }
+    if (!wait_for_foreign_calls && only_foreign_calls_remain()) abandon_foreign_calls();
     if (registry.all == nullptr) break;
     held.unlock();
     // A running thread may have erased the request to stop, or gone into a foreign call since.
     for (Worker& worker : all_workers()) {
-      take_worker_from_foreign_call(worker, worker.activity.load());
       worker.request(Worker::kPreempt);
+      if (const uintptr_t activity = worker.activity.load(); is_foreign(activity)) {
+        const PauseExclusion exclusion;
+        take_worker_from_foreign_call(worker, activity);
+      }
     }
     registry.someone_finished.wait(platform::now() + kPoisonInterval);
   }

@@ -76,6 +76,9 @@ bool InterruptibleCall::signal_those_interrupted() {
 void InterruptibleCall::forget_all(bool restore_signal_handler) {
   if (!restore_signal_handler) std::construct_at(&lock_);  // A vanished thread may hold it.
   const std::lock_guard held(lock_);
+  // A call that is left behind may not have run since it was signalled. The host's disposition
+  // must not get that signal: the default one may end the process.
+  if (restore_signal_handler && first_ != nullptr) platform::discard_interrupting_signals();
   for (InterruptibleCall* call = std::exchange(first_, nullptr);
        call != nullptr && restore_signal_handler; call = call->next_) {
     call->link_ = nullptr;
@@ -158,7 +161,7 @@ void* call(Thread& self, hd_entry function, void* argument, uint32_t flags) {
 }  // namespace
 
 bool take_worker_from_foreign_call(Worker& worker, uintptr_t activity) {
-  // The caller's PauseExclusion, or the halt, stands in for kRunning while it handles the worker.
+  // The caller's PauseExclusion stands in for kRunning while it handles the worker.
   if (!is_foreign(activity) || !worker.activity.compare_exchange_strong(activity, Worker::kAway)) {
     return false;
   }

@@ -58,9 +58,12 @@ hd_status enter(hd_thread_options options, hd_entry entry, void* argument, void*
   options.flags |= HD_THREAD_BOUND | HD_THREAD_DETACHED;
   // A lone thread has nobody to be preempted for.
   const bool alone = entered_threads.fetch_add(1) == 0;
-  hd_status status = alone || start_monitor()
-                         ? admit(*carrier, options, entry, argument, may_be_main)
-                         : HD_NO_MEMORY;
+  hd_status status = HD_NO_MEMORY;
+  if (alone || start_monitor()) {
+    status = admit(*carrier, options, entry, argument, may_be_main);
+  } else if (workers.closing.load()) {
+    status = HD_CLOSED;
+  }
   if (status == HD_OK) {
     serve(*carrier);
     if (carrier->bound_thread != nullptr) unregister_main_candidate(carrier->candidacy);
