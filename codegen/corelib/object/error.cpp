@@ -7,6 +7,7 @@
 #include "corelib/hash/hash.h"
 #include "corelib/numeric/float.h"
 #include "corelib/object/backtrace.h"
+#include "corelib/object/cause.h"
 #include "corelib/object/define.h"
 #include "corelib/object/global.h"
 #include "corelib/object/model.h"
@@ -68,9 +69,7 @@ void set_cause(Value exception, Value cause) {
 void set_explicit_cause(Value exception, Value cause) {
   if (!cause.is_nil() && !is_exception(cause)) raise(eTypeError, "exception object expected");
   if (cause == exception) return;
-  for (Value link = cause; !link.is_nil(); link = ivar_get(link, "cause"_sym)) {
-    if (link == exception) raise(eArgumentError, "circular causes");
-  }
+  if (leads_to(cause, exception)) raise(eArgumentError, "circular causes");
   set_cause(exception, cause);
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "corelib/object/cause.h"
+
 namespace rb {
 
 struct Timer {
@@ -38,12 +40,7 @@ void unlink_timer(Thread* thread, const Timer* timer) {
 }
 
 // Whether the running code is an `ensure` or `rescue` clause that `exception` has led to.
-bool is_handling(Value exception) {
-  for (Value link = fiber_state()->error; !link.is_nil(); link = ivar_get(link, "cause"_sym)) {
-    if (link == exception) return true;
-  }
-  return false;
-}
+bool is_handling(Value exception) { return leads_to(fiber_state()->error, exception); }
 
 // Whether the thread is still busy with an interrupt that arrived inside the timer's block.
 bool is_serving_interrupt(const Thread* thread, const Timer* timer) {
