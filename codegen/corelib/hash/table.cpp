@@ -394,7 +394,7 @@ void HashEntries::seek() {
   current_ = {kUndef, kUndef};
 }
 
-[[gnu::noinline]] void hash_each(Hash* hash, FunctionRef<bool(Value, Value)> visit) {
+HEDDLE_OWN_FRAME void hash_each(Hash* hash, FunctionRef<bool(Value, Value)> visit) {
   const auto walk = [&] {
     for (const auto [key, value] : HashEntries(hash)) {
       if (!visit(key, value)) break;

@@ -112,7 +112,7 @@ bool begin_direct_call(BorrowedBody& borrowed) {
   return false;
 }
 
-Value call_direct(BorrowedBody& borrowed, Args args) {
+[[gnu::always_inline]] inline Value call_direct(BorrowedBody& borrowed, Args args) {
   const auto leave = [&] {
     __atomic_store_n(&borrowed.direct_calls, load(borrowed.direct_calls) - 1, __ATOMIC_RELEASE);
   };
@@ -125,7 +125,7 @@ Value token_of(const BorrowedProc* proc) {
 }
 
 // `called` may be a copy of the proc.
-Value call_borrowed(Value, Args args, Proc*, Proc* called) {
+HEDDLE_OWN_FRAME Value call_borrowed(Value, Args args, Proc*, Proc* called) {
   poll();  // The stages of a lazy enumerator call each other's blocks.
   auto* proc = static_cast<BorrowedProc*>(called->environment);
   const bool is_lender = load(proc->borrowed.lender) == fiber_state();

@@ -166,7 +166,7 @@ Value ensure(FunctionRef<Value()> body, FunctionRef<void()> cleanup) {
   return outcome.value;
 }
 
-Outcome catch_jump(JumpKind kind, Value token, FunctionRef<Value()> body) {
+HEDDLE_OWN_FRAME Outcome catch_jump(JumpKind kind, Value token, FunctionRef<Value()> body) {
   TargetFrame target(kind, token);
   if (_setjmp(target.landing) == 0) {
     const Outcome outcome = catch_thrown_jump(body);
@@ -210,8 +210,8 @@ void jump(JumpKind kind, Value token, Value value) {
   raise(error);
 }
 
-[[gnu::noinline]] Value guard_recursion(Value operation, Value object, Value other,
-                                        FunctionRef<Value()> body) {
+HEDDLE_OWN_FRAME Value guard_recursion(Value operation, Value object, Value other,
+                                       FunctionRef<Value()> body) {
   poll();
   FiberState* state = fiber_state();
   for (const RecursionSet* open = state->recursion; open != nullptr; open = open->outer) {

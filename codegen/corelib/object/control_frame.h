@@ -1,10 +1,18 @@
 // A fiber's control frames form a chain on its stack. Each is unlinked by its destructor, or by the
 // jump or throw that passes it, whichever comes first. A throw then skips the landing pads of the
-// function that holds it. So that function has no other destructor or catch clause, and is not
-// inlined into one that has.
+// function that holds it, unless the frame is a kEnsure. So that function is HEDDLE_OWN_FRAME, has
+// no other destructor or catch clause, and calls whatever may have one through a pointer.
 #pragma once
 
 #include "corelib/object/control.h"
+
+// Keeps a function's machine frame to itself. It is not inlined, and not cloned for a caller's
+// constant arguments, which would let the callables among them be inlined into it.
+#if __has_cpp_attribute(gnu::noipa)
+#define HEDDLE_OWN_FRAME [[gnu::noipa]]
+#else
+#define HEDDLE_OWN_FRAME [[gnu::noinline]]  // Clang clones only local functions, for direct calls.
+#endif
 
 namespace rb {
 

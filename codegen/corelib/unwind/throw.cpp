@@ -26,7 +26,7 @@ constexpr uintptr_t kBarePayload = 1;
 
 }  // namespace
 
-[[gnu::noinline]] Outcome catch_unwind(FunctionRef<Value()> body) {
+HEDDLE_OWN_FRAME Outcome catch_unwind(FunctionRef<Value()> body) {
   try {
     return {body(), false};
   } catch (const Unwind& unwinding) {
