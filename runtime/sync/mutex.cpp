@@ -30,14 +30,14 @@ bool worth_spinning(const Thread& self, const Thread& owner) {
 bool Mutex::spin_to_take(Thread& self, uintptr_t waking, bool may_spin) {
   constexpr unsigned kMostPauses = 256;
   for (unsigned paused = 0;;) {
-    uintptr_t state = state_.load(std::memory_order_relaxed);
+    uintptr_t state = state_.load(std::memory_order_acquire);
     if (const Thread* owner = owner_in(state)) {
       if (!may_spin || paused >= kMostPauses || !worth_spinning(self, *owner)) return false;
       const unsigned delay = paused == 0 ? platform::first_contention_delay(this) : paused;
       for (unsigned i = 0; i < delay; ++i) platform::cpu_relax();
       paused += delay;
     } else if (state_.compare_exchange_weak(state, (state & ~waking) | word_of(self),
-                                            std::memory_order_acquire)) {
+                                            std::memory_order_acq_rel)) {
       return true;
     }
   }
@@ -99,7 +99,7 @@ void Mutex::unlock_contended() {
     Thread* waiter = wake_first(waiters_, HD_OK, woken);
     if (waiter == nullptr) {
       // Not released yet: the next owner could free the mutex while we still hold its guard.
-      state_.store(state & ~kQueued, std::memory_order_relaxed);
+      state_.store(state & ~kQueued, std::memory_order_release);
       continue;
     }
     const bool overdue = platform::now() - waiter->waiting_since >= kLongestUnfairWait;

@@ -3,6 +3,9 @@
 // A released mutex is free for anyone, and the longest waiter is woken to compete for it. A running
 // thread that wins keeps its core and its cache, so no convoy forms. A waiter that has been losing
 // for a millisecond is handed the mutex instead.
+//
+// Others follow the state to the owner's record, which may be brand new. So taking the mutex
+// releases too, and whoever means to follow it acquires.
 #pragma once
 
 #include <atomic>
@@ -17,14 +20,14 @@ class Mutex : private sched::HeldLock {
   static Mutex& from(hd_mutex* mutex) { return *reinterpret_cast<Mutex*>(mutex); }
   static Mutex& from(sched::HeldLock& lock) { return static_cast<Mutex&>(lock); }
 
-  sched::Thread* owner() const { return owner_in(state_.load(std::memory_order_relaxed)); }
+  sched::Thread* owner() const { return owner_in(state_.load(std::memory_order_acquire)); }
 
   // `what` describes the wait in reports.
   hd_status lock(sched::Thread& self, hd_time deadline, bool interruptible,
                  const char* what = "a mutex") {
     uintptr_t state = state_.load(std::memory_order_relaxed);
     if (owner_in(state) != nullptr ||
-        !state_.compare_exchange_weak(state, state | word_of(self), std::memory_order_acquire))
+        !state_.compare_exchange_weak(state, state | word_of(self), std::memory_order_acq_rel))
         [[unlikely]] {
       return lock_contended(self, deadline, interruptible, what);
     }

@@ -32,7 +32,7 @@ hd_status Mutex::take_by_priority(Thread& self, const sched::WaitReason& reason,
       // With kQueued set, the owner can neither unlock nor end until this Decision is over.
     } while (!state_.compare_exchange_weak(
         state, state | (owner_in(state) != nullptr ? kQueued : word_of(self)),
-        std::memory_order_acquire));
+        std::memory_order_acq_rel));
     if (owner_in(state) == nullptr) return HD_OK;
     sched::priority::stand_in_line(waiters_, self, *owner_in(state));
     arm(self, reason);

@@ -1,5 +1,7 @@
 // Mutexes, and the conditions that go with them.
 #include <algorithm>
+#include <atomic>
+#include <thread>
 #include <vector>
 
 #include "support/seeds.h"
@@ -45,6 +47,26 @@ TEST_CASE("a mutex knows its owner, and is released when that thread ends", "[sy
     join(owner);
     CHECK(hd_mutex_owner(&second) == 0);
     CHECK(hd_mutex_unlock(&first) == HD_OK);
+  });
+}
+
+// The handshakes are relaxed, so that only the mutex orders anything for ThreadSanitizer.
+TEST_CASE("taking a mutex publishes the record of a brand new owner", "[sync]") {
+  run({.workers = 1}, [] {
+    constexpr auto kRelaxed = std::memory_order_relaxed;
+    join(spawn([] {}));  // Takes the free records, so that the host thread must make more.
+    hd_mutex mutex{};
+    std::atomic<hd_thread> owner = 0;
+    std::thread host([&] {
+      hd_mutex_lock(&mutex, HD_FOREVER);
+      owner.store(hd_self(), kRelaxed);
+      while (owner.load(kRelaxed) != 0) std::this_thread::yield();
+      hd_mutex_unlock(&mutex);
+    });
+    while (owner.load(kRelaxed) == 0) std::this_thread::yield();
+    CHECK(hd_mutex_owner(&mutex) == owner.load(kRelaxed));
+    owner.store(0, kRelaxed);
+    host.join();
   });
 }
 
