@@ -24,6 +24,7 @@ struct Sweep {
   platform::SpinLock lock;  // Guards all but the last two.
   State dead;
   Vector<Block*> blocks;
+  Vector<Share> shares;  // What is left of `blocks`. The last is never empty.
   LargeList large_objects;
   LargeList old_large_objects;  // Swept, and alive.
   bool trim_due;
@@ -35,6 +36,19 @@ struct Sweep {
 constinit Global<Sweep> sweep;
 
 Bin& bin_of(const Block& block) { return block_pool::bin(*block.type, block.size_class); }
+
+// Both with the lock held.
+
+void drop_swept_shares() {
+  while (!sweep->shares.empty() && sweep->shares.back().size() == 0) sweep->shares.pop_back();
+}
+
+void take_backlog_from(Nursery& nursery) {
+  sweep->blocks.swap(nursery.blocks);
+  sweep->shares.swap(nursery.shares);
+  nursery.blocks.clear();
+  drop_swept_shares();
+}
 
 void poison_dead_slots(const Block& block, State dead) {
   for (char* slot = block.start; slot != block.end(); slot += block.object_size) {
@@ -100,7 +114,7 @@ void begin_minor(Nursery& nursery, size_t bytes_to_keep) {
   const std::lock_guard guard(sweep->lock);
   sweep->dead = kYoung;
   sweep->bytes_to_keep = bytes_to_keep;
-  sweep->blocks.swap(nursery.blocks);
+  take_backlog_from(nursery);
   sweep->large_objects.take_all(nursery.large_objects);
 }
 
@@ -111,11 +125,12 @@ void begin_major(Nursery& nursery, State dead, size_t bytes_to_keep) {
     bin_of(block).clear();
     nursery.blocks.push_back(&block);
   });
+  nursery.shares.assign(1, {0, nursery.blocks.size()});
   const size_t heap_size = block_pool::bytes_committed() + large_objects::bytes_in_use();
   {
     const std::lock_guard guard(sweep->lock);
     sweep->dead = dead;
-    sweep->blocks.swap(nursery.blocks);
+    take_backlog_from(nursery);
     sweep->large_objects.take_all(nursery.large_objects);
     sweep->large_objects.take_all(sweep->old_large_objects);
     sweep->trim_due = true;
@@ -126,16 +141,20 @@ void begin_major(Nursery& nursery, State dead, size_t bytes_to_keep) {
   }
 }
 
-bool sweep_some_blocks() {
+bool sweep_some_blocks(size_t own_share) {
   Block* batch[kBatchSize];
   size_t count = 0;
   State dead = 0;
   {
     const std::lock_guard guard(sweep->lock);
-    if (sweep->blocks.empty()) return false;
-    count = std::min(kBatchSize, sweep->blocks.size());
-    std::copy_n(sweep->blocks.end() - count, count, batch);
-    sweep->blocks.resize(sweep->blocks.size() - count);
+    Vector<Share>& shares = sweep->shares;
+    if (shares.empty()) return false;
+    const bool has_own = own_share < shares.size() && shares[own_share].size() != 0;
+    Share& share = has_own ? shares[own_share] : shares.back();
+    count = std::min(kBatchSize, share.size());
+    share.end -= count;
+    std::copy_n(&sweep->blocks[share.end], count, batch);
+    drop_swept_shares();
     dead = sweep->dead;
     sweep->batches_in_progress.fetch_add(1, std::memory_order_relaxed);
   }
@@ -180,7 +199,9 @@ void finish() {
 
 size_t unswept_blocks() {
   const std::lock_guard guard(sweep->lock);
-  return sweep->blocks.size();
+  size_t count = 0;
+  for (const Share& share : sweep->shares) count += share.size();
+  return count;
 }
 
 const LargeList& old_large_objects() { return sweep->old_large_objects; }

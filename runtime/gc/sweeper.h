@@ -16,9 +16,19 @@ namespace heddle::gc {
 // What verification fills dead objects with. As a pointer it is invalid on every platform.
 constexpr uint8_t kPoison = 0xDB;
 
+// The blocks of a list, from `first` up to `end`, that one worker has allocated from.
+struct Share {
+  size_t size() const { return end - first; }
+
+  size_t first;
+  size_t end;
+};
+constexpr size_t kNoShare = SIZE_MAX;
+
 // The memory that has been allocated from since the last collection.
 struct Nursery {
   Vector<Block*> blocks;
+  Vector<Share> shares;  // They cover `blocks`, once the workers have surrendered them.
   LargeList large_objects;
 };
 
@@ -30,8 +40,9 @@ namespace sweeper {
 void begin_minor(Nursery& nursery, size_t bytes_to_keep);
 void begin_major(Nursery& nursery, State dead, size_t bytes_to_keep);
 
-// Each sweeps a batch, or returns false if there was none left.
-bool sweep_some_blocks();
+// Each sweeps a batch, or returns false if there was none left. A worker starts with its own share,
+// and so goes on to allocate from memory that is in its own cache and not in another core's.
+bool sweep_some_blocks(size_t own_share = kNoShare);
 bool sweep_some_large_objects();
 
 // Returns once everything is swept.

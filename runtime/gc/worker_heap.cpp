@@ -157,7 +157,7 @@ Block* WorkerHeap::take_block(const hd_type& type, size_t size_class) {
       if (spare_blocks_.empty()) return nullptr;
       break;
     }
-    more_to_sweep = sweeper::sweep_some_blocks();
+    more_to_sweep = sweeper::sweep_some_blocks(share_);
     sweeper::sweep_some_large_objects();
     if (pacer::within_limit(kBlockSize)) block_pool::take_resident(batch, spare_blocks_);
   }
@@ -211,6 +211,8 @@ void WorkerHeap::surrender(Nursery& nursery, Vector<uintptr_t>& cards) {
   retire_runs();
   pacer::add_allocated(std::exchange(unreported_bytes_, 0));
   for (Block* block : nursery_.blocks) block->all_young = false;
+  share_ = nursery.shares.size();
+  nursery.shares.push_back({nursery.blocks.size(), nursery.blocks.size() + nursery_.blocks.size()});
   move_all(nursery_.blocks, nursery.blocks);
   nursery.large_objects.take_all(nursery_.large_objects);
   cards_.drain(inlined_, cards);

@@ -67,6 +67,7 @@ class WorkerHeap {
   Vector<hd_cursor*> open_cursors_;
   Vector<Block*> spare_blocks_;
   Nursery nursery_;
+  size_t share_ = kNoShare;  // The index of the one that it last surrendered.
   CardLog cards_;
   int64_t unreported_bytes_ = 0;
   uint64_t handed_out_bytes_ = 0;
