@@ -13,6 +13,10 @@ constexpr size_t kPieceSize = 4 * kKiB;
 // How many objects are on their way from memory while one is scanned.
 constexpr size_t kPrefetchDepth = 32;
 
+// The heap counts as scattered where this many objects point into at least so many other blocks.
+constexpr size_t kSampledObjects = 8;
+constexpr int kScatteredBlocks = 6;
+
 // The most entries that change hands at once.
 constexpr size_t kMaxTransfer = 512;
 
@@ -26,6 +30,18 @@ bool may_be_end_pointer(uintptr_t word) {
   if (word % HD_GRANULE != 0) return false;
   const Slot before = address_map::find(word - 1);
   return before && (before.span->type->flags & HD_TYPE_NO_END_POINTERS) == 0;
+}
+
+// Visits the words of a small object that may point out of its block. Only good for hints.
+template <typename Visit>
+[[gnu::always_inline]] inline void for_each_far_pointer(Gray gray, Visit visit) {
+  if ((gray & kPieceTag) != 0) return;
+  const Block& block = block_of(gray);
+  for (uint64_t map = block.pointer_map; map != 0; map &= map - 1) {
+    const uintptr_t word = reinterpret_cast<const Word*>(gray)[std::countr_zero(map)];
+    const bool is_pointer = word != 0 && (word & block.tag_mask) == block.pointer_tag;
+    if (is_pointer && (word ^ gray) >= kBlockSize) visit(word);
+  }
 }
 
 }  // namespace
@@ -170,8 +186,10 @@ void Marker::trace_thread(const sched::Thread& thread) {
   return to - from;
 }
 
-// Objects pass from the stack through a short queue, where they wait for their prefetch.
-size_t Marker::drain(size_t bytes) {
+// Objects pass from the stack through a short queue, where they wait for their prefetch. In a
+// scattered heap their referents' states miss the cache too, so those are prefetched half way.
+template <bool kScattered>
+size_t Marker::drain_through_queue(size_t bytes) {
   Gray queue[kPrefetchDepth];
   size_t entered = 0;
   size_t left = 0;
@@ -182,11 +200,25 @@ size_t Marker::drain(size_t bytes) {
       __builtin_prefetch(reinterpret_cast<const void*>(gray));
       queue[entered++ % kPrefetchDepth] = gray;
     }
-    if (entered == left) break;
+    if (entered == left) return scanned;
+    if (const size_t half_way = left + kPrefetchDepth / 2; kScattered && half_way < entered) {
+      for_each_far_pointer(queue[half_way % kPrefetchDepth],
+                           [](uintptr_t word) { __builtin_prefetch(&state_at(word)); });
+    }
     scanned += loop.scan(queue[left++ % kPrefetchDepth]);
   }
+  uint64_t blocks = 0;  // A bit for each, with collisions.
+  for (size_t i = left; i < std::min(entered, left + kSampledObjects); ++i) {
+    for_each_far_pointer(queue[i % kPrefetchDepth],
+                         [&](uintptr_t word) { blocks |= uint64_t{1} << word / kBlockSize % 64; });
+  }
+  heap_is_scattered_ = std::popcount(blocks) >= kScatteredBlocks;
   while (entered != left) stack_.push(queue[--entered % kPrefetchDepth]);
   return scanned;
+}
+
+size_t Marker::drain(size_t bytes) {
+  return heap_is_scattered_ ? drain_through_queue<true>(bytes) : drain_through_queue<false>(bytes);
 }
 
 void Marker::offer_work() {

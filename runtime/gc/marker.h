@@ -72,10 +72,13 @@ class alignas(64) Marker final : public hd_tracer {
  private:
   class Loop;
 
+  template <bool kScattered>
+  size_t drain_through_queue(size_t bytes);
   void mark_any(uintptr_t address);
   size_t scan_without_map(Gray gray);
 
   MarkRules rules_;
+  bool heap_is_scattered_ = false;  // By a sample at the end of the last drain.
   MarkStack stack_;
   MarkTally tally_;
   MarkStack deferred_;
