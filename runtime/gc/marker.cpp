@@ -33,13 +33,14 @@ bool may_be_end_pointer(uintptr_t word) {
 }
 
 // Visits the words of a small object that may point out of its block. Only good for hints.
+// Small constants are left out: their chunk would be the null pointer.
 template <typename Visit>
 [[gnu::always_inline]] inline void for_each_far_pointer(Gray gray, Visit visit) {
   if ((gray & kPieceTag) != 0) return;
   const Block& block = block_of(gray);
   for (uint64_t map = block.pointer_map; map != 0; map &= map - 1) {
     const uintptr_t word = reinterpret_cast<const Word*>(gray)[std::countr_zero(map)];
-    const bool is_pointer = word != 0 && (word & block.tag_mask) == block.pointer_tag;
+    const bool is_pointer = word >= kChunkSize && (word & block.tag_mask) == block.pointer_tag;
     if (is_pointer && (word ^ gray) >= kBlockSize) visit(word);
   }
 }

@@ -4,7 +4,9 @@
 #include <mutex>
 #include <set>
 #include <thread>
+#include <vector>
 
+#include "gc/sweeper.h"
 #include "support/objects.h"
 
 namespace heddle::test {
@@ -84,6 +86,32 @@ TEST_CASE("a list of a million nodes is marked without recursion", "[gc]") {
     hd_gc_collect(HD_COLLECT_MAJOR);
     make_list(100'000);
     CHECK(is_list(list, 1'000'000));
+  });
+}
+
+TEST_CASE("a scattered tree survives, though its leaves point outside the heap", "[gc]") {
+  const uint64_t markers = GENERATE(1, 4);
+  run({.gc_markers = markers, .gc_verify = 1}, [] {
+    constexpr size_t kCount = 100'000;
+    constexpr size_t kStride = 7'919;  // Prime, so that each place is filled once.
+    static Node foreign;
+    Node** nodes = make_array(kCount);
+    for (size_t i = 0; i < kCount; ++i) {
+      const size_t place = i * kStride % kCount;
+      store(nodes, nodes[place], make_node(place, static_cast<Node*>(word(HD_GRANULE)), &foreign));
+    }
+    for (size_t i = 1; i < kCount; ++i) {
+      Node* parent = nodes[(i - 1) / 2];
+      store(parent, i % 2 == 1 ? parent->left : parent->right, nodes[i]);
+    }
+    const std::vector<Node*> unrooted(nodes, nodes + kCount);
+    for (size_t i = 1; i < kCount; ++i) store(nodes, nodes[i], nullptr);
+    hd_gc_collect(HD_COLLECT_MAJOR);
+    gc::sweeper::finish();
+    size_t intact = 0;
+    for (size_t i = 0; i < kCount; ++i) intact += unrooted[i]->value == i ? 1 : 0;
+    CHECK(intact == kCount);
+    hd_keep_alive(nodes);
   });
 }
 
