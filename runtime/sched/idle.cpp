@@ -106,8 +106,8 @@ void announce_rest(Worker& worker, Rest how) {
 bool must_stay_awake(Worker& worker) {
   if (!worker.pinned.empty() || workers.halting.load()) return true;
   if (policy != nullptr) {
-    return !worker.retired() && (policy->has_work_for(worker) ||
-                                 (sparks_are_on_offer() && policy->takes_sparks(worker)));
+    return policy->has_work_for(worker) ||
+           (!worker.retired() && sparks_are_on_offer() && policy->takes_sparks(worker));
   }
   if (!has_shared_work()) return false;
   if (!worker.retired()) return true;

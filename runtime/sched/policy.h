@@ -48,8 +48,11 @@ class Policy {
 
   // On the carrier of an active worker: its next thread, which may_run_on it, or null.
   virtual Thread* pick(Worker& worker) = 0;
-  // Whether `pick` would find one. From any OS thread.
+  // Whether `pick` would find one; of a retired worker, whether it has any to pass on in
+  // `note_running`. From any OS thread.
   virtual bool has_work_for(const Worker& worker) = 0;
+  // The number of active workers has changed.
+  virtual void note_resize() {}
 
   // At a poll outside any region, on a worker that has been asked for `requests` (kPreempt, which
   // the monitor makes after each slice, or kMakeRoom): whether the thread is preempted. hd_yield

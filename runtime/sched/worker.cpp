@@ -5,6 +5,7 @@
 #include "platform/virtual_memory.h"
 #include "sched/current.h"
 #include "sched/idle.h"
+#include "sched/policy.h"
 #include "sched/priority/priority.h"
 #include "sched/seeded.h"
 
@@ -105,6 +106,7 @@ hd_status hd_set_worker_count(uint32_t count) {
   const PauseExclusion exclusion;  // A pause counts on the set of workers staying as it is.
   if (!resize_workers(count)) return HD_NO_MEMORY;
   for (Worker& worker : all_workers().subspan(count)) worker.request(Worker::kPreempt);
+  if (policy != nullptr) policy->note_resize();
   wake_any_worker();
   return HD_OK;
 }

@@ -55,3 +55,7 @@ plant(request_erased_by_fiber priority.fiber fiber/fiber.cpp
       [[sched::keep_room_requested\(sched::running_thread\(\)->running_worker\(\)\)]] "void()")
 plant(timer_missed_by_monitor priority.open_band sched/monitor.cpp
       [[next = std::min\(next, policy->mind\(now\)\)]] "void()")
+plant(request_dropped_on_retiring priority.shrink sched/idle.cpp
+      [[policy->has_work_for\(worker\)]] "(!worker.retired() && policy->has_work_for(worker))")
+plant(new_worker_not_asked priority.grow sched/worker.cpp
+      [[policy->note_resize\(\)]] "void()")

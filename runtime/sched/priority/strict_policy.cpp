@@ -139,11 +139,16 @@ class StrictPolicy final : public Policy {
   }
 
   bool has_work_for(const Worker& worker) override {
-    if (band_of(worker).callbacks.wake_tokens.load() != 0) return true;
     const std::lock_guard held(kernel.lock);
+    // It may have been asked while it was still active, and by K2 it is not asked twice.
+    if (worker.retired()) return seat_of(worker).wanted;
+    if (band_of(worker).callbacks.wake_tokens.load() != 0) return true;
     return !kernel.frozen && (!seat_of(worker).own.empty() || !kernel.shared.empty() ||
                               next_callback_level_for(worker) != kNoLevel);
   }
+
+  // K2 depends on which workers are active.
+  void note_resize() override { const Decision decision; }
 
   bool gives_way(Thread& self, uint32_t requests) override {
     const Worker& worker = self.running_worker();

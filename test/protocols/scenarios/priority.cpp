@@ -80,5 +80,41 @@ const Scenario open_band("priority.open_band", 2, 1, [] {
   hd_enter(nullptr, call<decltype(sleep_when_woken)>, &sleep_when_woken, nullptr);
 });
 
+// A worker is asked to run a pinned thread, and then retired, on its way to sleep.
+const Scenario shrunk("priority.shrink", 2, 1, [] {
+  run({.workers = 2, .policy = HD_POLICY_PRIORITY}, [] {
+    const hd_thread_options options{.size = sizeof options, .flags = HD_THREAD_PINNED, .worker = 1};
+    auto nothing = [] {};
+    const Rival last_work(nothing);
+    begin();
+    hd_thread pinned = 0;
+    require(hd_spawn(&options, return_at_once, nullptr, &pinned) == HD_OK, "a spawn failed");
+    hd_set_worker_count(1);
+    join(pinned);
+    end();
+  });
+});
+
+// A third worker is added while the second has chosen a thread and still counts as searching.
+// A wait on an Event keeps its worker, so the last thread needs the third.
+const Scenario grown("priority.grow", 2, 1, [] {
+  run(kOneStrictWorker, [] {
+    platform::Event first_ran;
+    platform::Event second_ran;
+    auto first = [&] {
+      second_ran.wait();
+      first_ran.notify();
+    };
+    auto second = [&] { second_ran.notify(); };
+    spawn(first);
+    spawn(second);
+    hd_set_worker_count(2);
+    begin();
+    hd_set_worker_count(3);
+    first_ran.wait();
+    end();
+  });
+});
+
 }  // namespace
 }  // namespace heddle::checker
