@@ -204,6 +204,10 @@ void join_thread(unsigned thread) {
 }  // namespace machine
 
 void begin() {
+  // Each starts a whole turn. One that ended in the steps of interest would use up a deviation.
+  for (auto& thread : machine::state.threads) {
+    thread.steps_at_last_spin -= std::exchange(thread.steps, 0);
+  }
   machine::state.begun = true;
   machine::return_to_search({Stop::Kind::kBegun});
 }
