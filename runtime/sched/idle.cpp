@@ -105,11 +105,10 @@ void announce_rest(Worker& worker, Rest how) {
 // The last look, after announce_rest.
 bool must_stay_awake(Worker& worker) {
   if (!worker.pinned.empty() || workers.halting.load()) return true;
-  if (policy != nullptr) {
-    return policy->has_work_for(worker) ||
-           (!worker.retired() && sparks_are_on_offer() && policy->takes_sparks(worker));
-  }
-  if (!has_shared_work()) return false;
+  if (policy != nullptr && policy->has_work_for(worker)) return true;
+  const bool has_work_for_anyone =
+      policy != nullptr ? sparks_are_on_offer() && policy->takes_sparks(worker) : has_shared_work();
+  if (!has_work_for_anyone) return false;
   if (!worker.retired()) return true;
   wake_any_worker();
   return false;

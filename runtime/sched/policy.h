@@ -48,8 +48,8 @@ class Policy {
 
   // On the carrier of an active worker: its next thread, which may_run_on it, or null.
   virtual Thread* pick(Worker& worker) = 0;
-  // Whether `pick` would find one; of a retired worker, whether it has any to pass on in
-  // `note_running`. From any OS thread.
+  // Whether `pick` would find one, or the worker has been asked to choose again and has not. Only
+  // the second holds for a retired worker, which answers with `note_running`. From any OS thread.
   virtual bool has_work_for(const Worker& worker) = 0;
   // The number of active workers has changed.
   virtual void note_resize() {}

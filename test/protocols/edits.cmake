@@ -27,7 +27,7 @@ plant(timer_left_set wait.timeout sched/wait.cpp
       [[worker\.timers\.cancel\(self\.timer\)]] "void()")
 
 plant(sleep_without_last_look idle.spawn sched/idle.cpp
-      [[if \(!has_shared_work\(\)\) return false]] "return false")
+      [[if \(!has_work_for_anyone\) return false]] "return false")
 plant(worker_claimed_twice idle.inject sched/idle.cpp
       [[!worker\.rest\.compare_exchange_strong\(how, Rest::kAwake\)]]
       "worker.rest.store(Rest::kAwake), false")
@@ -55,7 +55,7 @@ plant(request_erased_by_fiber priority.fiber fiber/fiber.cpp
       [[sched::keep_room_requested\(sched::running_thread\(\)->running_worker\(\)\)]] "void()")
 plant(timer_missed_by_monitor priority.open_band sched/monitor.cpp
       [[next = std::min\(next, policy->mind\(now\)\)]] "void()")
-plant(request_dropped_on_retiring priority.shrink sched/idle.cpp
-      [[policy->has_work_for\(worker\)]] "(!worker.retired() && policy->has_work_for(worker))")
 plant(new_worker_not_asked priority.grow sched/worker.cpp
       [[policy->note_resize\(\)]] "void()")
+plant(post_missed_by_recall priority.recall sched/priority/strict_policy.cpp
+      [[rouse_for_uncollected_posts\(\)]] "void()")

@@ -149,6 +149,12 @@ void wake_workers_for_posts() {
   }
 }
 
+void rouse_for_uncollected_posts() {
+  for (Band& band : all_bands()) {
+    if (band.callbacks.wake_tokens.load() != 0) rouse(band);
+  }
+}
+
 void collect_posts(Band& band) {
   Callbacks& callbacks = band.callbacks;
   if (callbacks.wake_tokens.load() == 0) return;

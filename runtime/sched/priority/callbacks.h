@@ -15,6 +15,8 @@ namespace heddle::sched::priority {
 
 // Wakes a worker for posts that found only vacant ones, which it takes a lock to start.
 void wake_workers_for_posts();
+// After a resize: a post does not look at the workers that were retired.
+void rouse_for_uncollected_posts();
 
 // The rest needs the kernel's lock.
 

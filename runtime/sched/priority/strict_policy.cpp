@@ -5,6 +5,7 @@
 #include "platform/clock.h"
 #include "platform/os_priority.h"
 #include "sched/carrier.h"
+#include "sched/deadlock.h"
 #include "sched/dispatch.h"
 #include "sched/priority/borrow.h"
 #include "sched/priority/callbacks.h"
@@ -42,6 +43,17 @@ End place_in_level(Standing& standing, Arrival how) {
 void send_home(Standing& standing) {
   dequeue(standing);
   enqueue(standing, End::kBack);
+}
+
+void send_strays_home(const Worker& worker) {
+  const ReadyQueue& own = seat_of(worker).own;
+  for (Level level = own.top(); level != kNoLevel; level = own.top(level)) {
+    const Waiter* entry = own.at(level).front();
+    for (size_t left = own.at(level).size(); left > 0; --left) {
+      const Thread& thread = *std::exchange(entry, entry->next)->thread;
+      if (!may_run_on(thread, worker)) send_home(standing_of(thread));
+    }
+  }
 }
 
 Standing* next_thread_for(const Worker& worker) {
@@ -140,15 +152,20 @@ class StrictPolicy final : public Policy {
 
   bool has_work_for(const Worker& worker) override {
     const std::lock_guard held(kernel.lock);
-    // It may have been asked while it was still active, and by K2 it is not asked twice.
-    if (worker.retired()) return seat_of(worker).wanted;
+    // A resize may have taken away what it was asked for, but by K2 it is not asked twice.
+    if (seat_of(worker).wanted) return true;
+    if (worker.retired()) return false;
     if (band_of(worker).callbacks.wake_tokens.load() != 0) return true;
     return !kernel.frozen && (!seat_of(worker).own.empty() || !kernel.shared.empty() ||
                               next_callback_level_for(worker) != kNoLevel);
   }
 
-  // K2 depends on which workers are active.
-  void note_resize() override { const Decision decision; }
+  void note_resize() override {
+    const WakeToken token;  // The worker that loses a thread may sleep before the next is woken.
+    rouse_for_uncollected_posts();
+    const Decision decision;
+    for (const Worker& worker : all_workers()) send_strays_home(worker);
+  }
 
   bool gives_way(Thread& self, uint32_t requests) override {
     const Worker& worker = self.running_worker();

@@ -26,6 +26,7 @@ void preempt_during(Rewrite rewrite) {
   for (;; platform::cpu_relax()) hd_poll(nullptr);
 }
 
+constexpr hd_time kMoment = 20 * platform::kMicrosecond;
 constexpr hd_options kOneStrictWorker{.workers = 1, .policy = HD_POLICY_PRIORITY};
 
 void* return_at_once(void* /*argument*/) { return nullptr; }
@@ -58,7 +59,6 @@ const Scenario fiber_switch("priority.fiber", 2, 1, [] {
 // and is vacant again while the monitor takes its last look before a sleep.
 const Scenario open_band("priority.open_band", 2, 1, [] {
   constexpr hd_time kUntilMonitorSleeps = 1'000 * platform::kMillisecond;
-  constexpr hd_time kMoment = 20 * platform::kMicrosecond;
   const hd_band band{sizeof band, HD_LEVEL_LOWEST, HD_LEVEL_HIGHEST, 0, HD_BAND_HOST_DRIVEN};
   const hd_options options = for_checking({.bands = &band, .band_count = 1});
   require(hd_start(&options) == HD_OK && hd_band_run_pass(0, HD_NO_WAIT, nullptr) == HD_OK,
@@ -113,6 +113,33 @@ const Scenario grown("priority.grow", 2, 1, [] {
     hd_set_worker_count(3);
     first_ran.wait();
     end();
+  });
+});
+
+// Likewise, but the third worker sleeps in retirement, and what waits for it is a callback.
+const Scenario recalled("priority.recall", 2, 1, [] {
+  run({.workers = 3, .policy = HD_POLICY_PRIORITY}, [] {
+    platform::Event called;
+    platform::Event all_have_carriers;
+    auto hold_worker = [&] { all_have_carriers.wait(); };
+    auto release_worker = [&] { all_have_carriers.notify(); };
+    auto await_call = [&] {
+      called.wait();
+      end();
+    };
+    hd_callback callback{};
+    const auto notify = [](void* event) { static_cast<platform::Event*>(event)->notify(); };
+    require(hd_callback_bind(&callback, HD_LEVEL_DEFAULT, notify, &called) == HD_OK, "no callback");
+    const Rival second(hold_worker);
+    const Rival third(release_worker);
+    platform::Event().wait(hd_after(kMoment));
+    hd_set_worker_count(1);
+    hd_set_worker_count(2);
+    spawn(await_call);
+    begin();
+    hd_callback_post(&callback);
+    hd_set_worker_count(3);
+    platform::Event().wait();
   });
 });
 

@@ -233,6 +233,17 @@ TEST_CASE("pinned and bound threads keep their place as workers come and go", "[
   });
 }
 
+TEST_CASE("a pinned thread that waits its turn moves to its new worker at once", "[priority]") {
+  run_by_priority(1, [] {
+    std::atomic<uint32_t> ran_on{0};
+    const hd_thread pinned = spawn([&] { ran_on = hd_current_worker(); },
+                                   {.flags = HD_THREAD_PINNED, .worker = 1, .priority = kLow});
+    CHECK(hd_set_worker_count(2) == HD_OK);
+    spin_until([&] { return ran_on == 1; });
+    join(pinned);
+  });
+}
+
 TEST_CASE("a run of short foreign calls keeps no sleeper from waking", "[priority]") {
   const uint64_t policy = GENERATE(HD_POLICY_FAIR, HD_POLICY_PRIORITY);
   run({.workers = 1, .slice_us = kNoPreemption, .policy = policy}, [] {
