@@ -48,7 +48,7 @@ Fiber* innermost_resumed(Fiber* fiber) {
   });
   fiber->status = FiberStatus::kTerminated;
   Fiber* next = std::exchange(fiber->resumer, nullptr);
-  if (next == nullptr) next = innermost_resumed(fiber->thread->root_fiber);
+  if (next == nullptr) next = innermost_resumed(load(fiber->thread->root_fiber));
   hd_fiber_set_successor(next->stack);
   mark_running(fiber->thread, next);
   if (!outcome.unwound) return outcome.value.as_heap();

@@ -93,7 +93,7 @@ void* run_thread(void* argument) {
   } else if (is_exception(outcome.value)) {
     end_with_exception(thread, outcome.value);
   }
-  if (thread->root_fiber != nullptr) thread->root_fiber->status = FiberStatus::kTerminated;
+  if (Fiber* root = load(thread->root_fiber)) root->status = FiberStatus::kTerminated;
   unlist_thread(thread);
   return nullptr;
 }
