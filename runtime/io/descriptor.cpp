@@ -99,12 +99,12 @@ bool set_blocking(int number, bool blocking) {
 }
 
 // Returns close()'s result if this was the last pin on a closed descriptor, else 0.
-int unpin(Descriptor& descriptor) {
+int drop_lasting_pin(Descriptor& descriptor) {
   std::unique_lock held(descriptor.lock);
   // A forked child has forgotten all pins, since most were held by threads that it lacks.
-  if (descriptor.pins == 0) return 0;
-  --descriptor.pins;
-  if (descriptor.pins != 0 || descriptor.generation % 2 == 1) return 0;
+  if (descriptor.lasting_pins == 0) return 0;
+  --descriptor.lasting_pins;
+  if (descriptor.lasting_pins != 0 || descriptor.generation % 2 == 1) return 0;
   const bool borrowed = descriptor.borrowed;
   const hd_fd closed = descriptor.handle();  // Between the last open handle and the next.
   held.unlock();
@@ -114,13 +114,22 @@ int unpin(Descriptor& descriptor) {
   return borrowed ? 0 : close(descriptor.number);
 }
 
-Descriptor* pin(hd_fd fd) {
+// Calls `use` under the descriptor's lock. Null, and no call, if the descriptor is closed.
+Descriptor* if_open(hd_fd fd, const auto& use) {
   Descriptor* descriptor = find_descriptor(fd);
   if (descriptor == nullptr) return nullptr;
   const std::lock_guard held(descriptor->lock);
   if (!descriptor->is_open_as(fd)) return nullptr;
-  ++descriptor->pins;
+  use(*descriptor);
   return descriptor;
+}
+
+// For a caller that has closed or shared the descriptor, so that no more are taken.
+void await_brief_pins(Descriptor& descriptor) {
+  for (platform::Backoff backoff;; backoff.pause()) {
+    const std::lock_guard held(descriptor.lock);
+    if (descriptor.brief_pins == 0) return;
+  }
 }
 
 }  // namespace
@@ -132,11 +141,23 @@ Descriptor* find_descriptor(hd_fd fd) {
   return records != nullptr ? &records[number - page_start(page)] : nullptr;
 }
 
-Pinned::Pinned(hd_fd fd) : descriptor_(pin(fd)) {}
+Pinned::Pinned(hd_fd fd) {
+  descriptor_ = if_open(fd, [&](Descriptor& descriptor) {
+    mode_ = descriptor.mode;
+    ++(mode_ == Mode::kNonBlocking ? descriptor.brief_pins : descriptor.lasting_pins);
+  });
+}
 
 [[gnu::noinline]] void Pinned::release() {
-  const platform::SavedErrno saved;
-  if (descriptor_ != nullptr) unpin(*std::exchange(descriptor_, nullptr));
+  Descriptor* descriptor = std::exchange(descriptor_, nullptr);
+  if (descriptor == nullptr) return;
+  if (mode_ == Mode::kNonBlocking) {
+    const std::lock_guard held(descriptor->lock);
+    --descriptor->brief_pins;
+  } else {
+    const platform::SavedErrno saved;
+    drop_lasting_pin(*descriptor);
+  }
 }
 
 uint32_t to_poll_bits(uint32_t readiness) {
@@ -166,8 +187,7 @@ hd_status await_notice(hd_fd fd, Pinned& descriptor, Direction direction, uint32
   Descriptor& record = *descriptor;
   if (!watch(fd, record, 1U << direction)) return HD_SYSTEM_ERROR;
   sched::OutsideWait outside;
-  outside.consider_descriptor(record.number,
-                              record.mode.load(std::memory_order_relaxed) == Mode::kShared);
+  outside.consider_descriptor(record.number, descriptor.mode() == Mode::kShared);
   descriptor.release();
 
   const sched::EventWait awaited;
@@ -190,9 +210,9 @@ void reset_descriptors_after_fork() {
   // The parent's poller is still in use by the parent.
   if (platform::Poller* watcher = notices.poller.exchange(nullptr)) watcher->close_descriptors();
   for_each_descriptor([](Descriptor& descriptor) {
-    const bool closing = descriptor.generation % 2 == 0 && descriptor.pins != 0;
+    const bool closing = descriptor.generation % 2 == 0 && descriptor.lasting_pins != 0;
     if (closing && !descriptor.borrowed) close(descriptor.number);
-    descriptor.pins = 0;
+    descriptor.brief_pins = descriptor.lasting_pins = 0;
     std::construct_at(&descriptor.poller_slot);
     for (sched::WaitList& waiters : descriptor.waiters) waiters = {};
   });
@@ -219,7 +239,7 @@ hd_status hd_fd_adopt(int number, uint32_t flags, hd_fd* fd) {
   if (mode == Mode::kNonBlocking && !set_blocking(number, false)) return HD_SYSTEM_ERROR;
 
   const std::lock_guard held(descriptor->lock);
-  descriptor->mode.store(mode);
+  descriptor->mode = mode;
   descriptor->borrowed = (flags & HD_FD_BORROWED) != 0;
   descriptor->is_socket = S_ISSOCK(file.st_mode);
   descriptor->generation |= 1;
@@ -228,30 +248,34 @@ hd_status hd_fd_adopt(int number, uint32_t flags, hd_fd* fd) {
 }
 
 hd_status hd_fd_share(hd_fd fd) {
-  const Pinned descriptor(fd);
-  if (!descriptor) return HD_CLOSED;
-  Mode non_blocking = Mode::kNonBlocking;
-  if (!descriptor->mode.compare_exchange_strong(non_blocking, Mode::kShared)) return HD_OK;
-  return set_blocking(descriptor->number, true) ? HD_OK : HD_SYSTEM_ERROR;
+  bool was_non_blocking = false;
+  Descriptor* descriptor = if_open(fd, [&](Descriptor& shared) {
+    ++shared.lasting_pins;
+    was_non_blocking = shared.mode == Mode::kNonBlocking;
+    if (was_non_blocking) shared.mode = Mode::kShared;
+  });
+  if (descriptor == nullptr) return HD_CLOSED;
+  await_brief_pins(*descriptor);  // Their calls must not block.
+  const bool succeeded = !was_non_blocking || set_blocking(descriptor->number, true);
+  hd_fd_unpin(fd);
+  return succeeded ? HD_OK : HD_SYSTEM_ERROR;
 }
 
 hd_status hd_fd_close(hd_fd fd) {
-  Descriptor* descriptor = find_descriptor(fd);
-  if (descriptor == nullptr) return HD_CLOSED;
   sched::ThreadList woken;
-  {
-    const std::lock_guard held(descriptor->lock);
-    if (!descriptor->is_open_as(fd)) return HD_CLOSED;
-    ++descriptor->generation;
-    ++descriptor->pins;
-    for (sched::WaitList& waiters : descriptor->waiters) wake_all(waiters, HD_CLOSED, woken);
-  }
+  Descriptor* descriptor = if_open(fd, [&](Descriptor& closing) {
+    ++closing.generation;
+    ++closing.lasting_pins;
+    for (sched::WaitList& waiters : closing.waiters) wake_all(waiters, HD_CLOSED, woken);
+  });
+  if (descriptor == nullptr) return HD_CLOSED;
   make_ready(woken);
-  return unpin(*descriptor) == 0 || errno == EINTR ? HD_OK : HD_SYSTEM_ERROR;
+  await_brief_pins(*descriptor);
+  return drop_lasting_pin(*descriptor) == 0 || errno == EINTR ? HD_OK : HD_SYSTEM_ERROR;
 }
 
 hd_status hd_fd_pin(hd_fd fd, int* number) {
-  const Descriptor* descriptor = pin(fd);
+  const Descriptor* descriptor = if_open(fd, [](Descriptor& used) { ++used.lasting_pins; });
   if (descriptor == nullptr) return HD_CLOSED;
   *number = descriptor->number;
   return HD_OK;
@@ -259,5 +283,5 @@ hd_status hd_fd_pin(hd_fd fd, int* number) {
 
 void hd_fd_unpin(hd_fd fd) {
   const platform::SavedErrno saved;
-  unpin(*find_descriptor(fd));
+  drop_lasting_pin(*find_descriptor(fd));
 }

@@ -6,10 +6,15 @@
 // A thread waits by reading `notices`, trying its system call, and parking unless `notices` has
 // changed since. Each notice wakes every waiter of its direction, and they try again.
 //
+// A pin keeps the number open for a system call. The runtime's own calls on a non-blocking
+// descriptor take brief pins, whose holders neither block nor reach a safepoint. Closing and
+// sharing wait those out. Any other pin is lasting, and the last of them closes the number.
+//
 // A descriptor's lock is a leaf.
 #pragma once
 
 #include <atomic>
+#include <utility>
 
 #include "heddle/io.h"
 #include "platform/futex.h"
@@ -31,10 +36,11 @@ struct Descriptor {
   platform::SpinLock lock;
   bool borrowed = false;
   bool is_socket = false;
-  std::atomic<Mode> mode{Mode::kFile};
+  Mode mode = Mode::kFile;
   int number = 0;
   uint32_t generation = 0;  // Odd while it is open.
-  uint32_t pins = 0;        // The number stays open until this is 0.
+  uint32_t brief_pins = 0;
+  uint32_t lasting_pins = 0;
   std::atomic<uint32_t> notices[kDirections] = {};
   sched::WaitList waiters[kDirections];
   platform::PollerSlot poller_slot;
@@ -46,22 +52,26 @@ struct Descriptor {
 // Null if no descriptor with the handle's number was ever adopted.
 Descriptor* find_descriptor(hd_fd fd);
 
-// Keeps a descriptor's number open for a system call. Not held while parked, so that a close takes
-// effect at once.
+// A pin for one of the runtime's own calls. Not held while parked, so that a close takes effect at
+// once.
 class Pinned {
  public:
   explicit Pinned(hd_fd fd);
-  Pinned(const Pinned&) = delete;
+  Pinned(Pinned&& other) noexcept
+      : descriptor_(std::exchange(other.descriptor_, nullptr)), mode_(other.mode_) {}
   ~Pinned() { release(); }
 
   explicit operator bool() const { return descriptor_ != nullptr; }
   Descriptor* operator->() const { return descriptor_; }
   Descriptor& operator*() const { return *descriptor_; }
+  // As it was when pinned. If that is kNonBlocking, the file stays so until the release.
+  Descriptor::Mode mode() const { return mode_; }
 
   void release();
 
  private:
-  Descriptor* descriptor_;
+  Descriptor* descriptor_ = nullptr;
+  Descriptor::Mode mode_ = Descriptor::Mode::kFile;
 };
 
 // HD_READABLE and its kin, to and from poll()'s bits.

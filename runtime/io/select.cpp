@@ -22,6 +22,7 @@ struct Subscription {
   Descriptor* descriptor;
   Direction direction;
   uint32_t seen;
+  bool is_shared;
   sched::Waiter waiter;
 };
 
@@ -35,14 +36,13 @@ class Selection {
     polled_.clear();
     hd_status status = pin_all();
     if (status == HD_OK) status = poll_pinned();
-    for (size_t i = 0; i < polled_.size(); ++i) {
+    for (size_t i = 0; status == HD_TIMED_OUT && will_wait && i < set_.size(); ++i) {
       const hd_fd_interest& interest = set_[i];
-      if (status == HD_TIMED_OUT && will_wait && interest.wanted != 0 &&
-          !watch(interest.fd, *find_descriptor(interest.fd), interest.wanted)) {
+      if (interest.wanted != 0 && !watch(interest.fd, *pins_[i], interest.wanted)) {
         status = HD_SYSTEM_ERROR;
       }
-      hd_fd_unpin(interest.fd);
     }
+    pins_.clear();
     return status;
   }
 
@@ -60,10 +60,7 @@ class Selection {
     const sched::EventWait awaited;
     sched::OutsideWait outside;
     for (const Subscription& subscription : subscriptions_) {
-      const Descriptor& descriptor = *subscription.descriptor;
-      outside.consider_descriptor(
-          descriptor.number,
-          descriptor.mode.load(std::memory_order_relaxed) == Descriptor::Mode::kShared);
+      outside.consider_descriptor(subscription.descriptor->number, subscription.is_shared);
     }
     // Armed first: the first list that it joins may wake it before it has joined the last.
     arm(self, reason);
@@ -81,14 +78,14 @@ class Selection {
  private:
   hd_status pin_all() {
     for (const hd_fd_interest& interest : set_) {
-      int number = 0;
-      if (hd_fd_pin(interest.fd, &number) != HD_OK) return HD_CLOSED;
-      polled_.push_back({number, static_cast<short>(to_poll_bits(interest.wanted)), 0});
-      Descriptor* descriptor = find_descriptor(interest.fd);
+      const Pinned& pinned = pins_.emplace_back(interest.fd);
+      if (!pinned) return HD_CLOSED;
+      polled_.push_back({pinned->number, static_cast<short>(to_poll_bits(interest.wanted)), 0});
       for (const Direction direction : {kRead, kWrite, kPriority}) {
         if ((interest.wanted >> direction & 1) == 0) continue;
-        subscriptions_.push_back(
-            {interest.fd, descriptor, direction, descriptor->notices[direction].load()});
+        subscriptions_.push_back({interest.fd, &*pinned, direction,
+                                  pinned->notices[direction].load(),
+                                  pinned.mode() == Descriptor::Mode::kShared});
       }
     }
     return HD_OK;
@@ -125,6 +122,7 @@ class Selection {
   std::span<hd_fd_interest> set_;
   platform::Vector<Subscription> subscriptions_;
   platform::Vector<pollfd> polled_;
+  platform::Vector<Pinned> pins_;  // Only within `check`.
 };
 
 }  // namespace

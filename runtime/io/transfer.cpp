@@ -20,7 +20,7 @@ namespace heddle::io {
 namespace {
 
 using Mode = Descriptor::Mode;
-using SystemCall = FunctionRef<ssize_t(const Descriptor&)>;
+using SystemCall = FunctionRef<ssize_t(const Pinned&)>;
 
 bool is_ready(const Descriptor& descriptor, Direction direction, int timeout_ms = 0) {
   pollfd entry{descriptor.number, static_cast<short>(to_poll_bits(1U << direction)), 0};
@@ -41,11 +41,11 @@ bool await_reader_under_seed(const Descriptor& descriptor, Direction direction) 
 }
 
 // Fails with EAGAIN where it would have to wait.
-ssize_t attempt(const Descriptor& descriptor, Direction direction, SystemCall call) {
-  const Mode mode = descriptor.mode.load(std::memory_order_relaxed);
+ssize_t attempt(const Pinned& descriptor, Direction direction, SystemCall call) {
+  const Mode mode = descriptor.mode();
   if (mode == Mode::kNonBlocking || (mode == Mode::kFile && sched::seeded)) return call(descriptor);
-  if (mode == Mode::kShared && !is_ready(descriptor, direction) &&
-      !await_reader_under_seed(descriptor, direction)) {
+  if (mode == Mode::kShared && !is_ready(*descriptor, direction) &&
+      !await_reader_under_seed(*descriptor, direction)) {
     HD_ERRNO = EAGAIN;
     return -1;
   }
@@ -64,7 +64,7 @@ hd_status perform(hd_fd fd, Direction direction, hd_time deadline, SystemCall ca
     Pinned descriptor(fd);
     if (!descriptor) return HD_CLOSED;
     const uint32_t seen = descriptor->notices[direction].load();
-    if (const ssize_t outcome = attempt(*descriptor, direction, call); outcome >= 0) {
+    if (const ssize_t outcome = attempt(descriptor, direction, call); outcome >= 0) {
       result = outcome;
       return HD_OK;
     }
@@ -84,8 +84,8 @@ hd_status hd_fd_read(hd_fd fd, void* buffer, size_t size, hd_time deadline, size
   heddle::sched::switch_point();
   *count = 0;
   // recv and send skip the kernel's file layer.
-  const auto call = [=](const Descriptor& from) {
-    return from.is_socket ? recv(from.number, buffer, size, 0) : read(from.number, buffer, size);
+  const auto call = [=](const Pinned& from) {
+    return from->is_socket ? recv(from->number, buffer, size, 0) : read(from->number, buffer, size);
   };
   return perform(fd, kRead, deadline, call, *count);
 }
@@ -93,12 +93,12 @@ hd_status hd_fd_read(hd_fd fd, void* buffer, size_t size, hd_time deadline, size
 hd_status hd_fd_write(hd_fd fd, const void* buffer, size_t size, hd_time deadline, size_t* count) {
   heddle::sched::switch_point();
   size_t done = 0;
-  const auto call = [&](const Descriptor& to) {
+  const auto call = [&](const Pinned& to) {
     const void* rest = static_cast<const char*>(buffer) + done;
-    if (to.is_socket) return send(to.number, rest, size - done, MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (to->is_socket) return send(to->number, rest, size - done, MSG_NOSIGNAL | MSG_DONTWAIT);
     // A blocking pipe that polls as writable has room for PIPE_BUF bytes, and blocks on more.
-    const bool shared = to.mode.load(std::memory_order_relaxed) == Mode::kShared;
-    return write(to.number, rest, std::min<size_t>(size - done, shared ? PIPE_BUF : SSIZE_MAX));
+    const bool shared = to.mode() == Mode::kShared;
+    return write(to->number, rest, std::min<size_t>(size - done, shared ? PIPE_BUF : SSIZE_MAX));
   };
   hd_status status = HD_OK;
   do {
@@ -112,8 +112,8 @@ hd_status hd_fd_write(hd_fd fd, const void* buffer, size_t size, hd_time deadlin
 
 hd_status hd_fd_accept(hd_fd listener, hd_time deadline, hd_fd* connection) {
   heddle::sched::switch_point();
-  const auto call = [](const Descriptor& from) -> ssize_t {
-    const int accepted = accept4(from.number, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK);
+  const auto call = [](const Pinned& from) -> ssize_t {
+    const int accepted = accept4(from->number, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (accepted < 0 && is_lost_connection(HD_ERRNO)) HD_ERRNO = EINTR;  // Try for the next one.
     return accepted;
   };
@@ -128,8 +128,8 @@ hd_status hd_fd_accept(hd_fd listener, hd_time deadline, hd_fd* connection) {
 hd_status hd_fd_connect(hd_fd socket, const sockaddr* address, socklen_t length, hd_time deadline) {
   heddle::sched::switch_point();
   // Calling connect again reports how the first call's attempt stands.
-  const auto call = [=](const Descriptor& from) -> ssize_t {
-    if (connect(from.number, address, length) == 0 || HD_ERRNO == EISCONN) return 0;
+  const auto call = [=](const Pinned& from) -> ssize_t {
+    if (connect(from->number, address, length) == 0 || HD_ERRNO == EISCONN) return 0;
     if (HD_ERRNO == EINPROGRESS || HD_ERRNO == EALREADY) {
       HD_ERRNO = EAGAIN;
     } else if (HD_ERRNO == EAGAIN) {

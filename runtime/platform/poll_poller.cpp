@@ -34,22 +34,27 @@ class PollPoller final : public Poller {
     return true;
   }
 
-  // A poll in progress keeps the file open, so it has to start again without it.
+  // A poll in progress keeps the file open, so it has to end before this returns.
   void forget(int /*number*/, PollerSlot& slot, uint64_t tag) override {
-    const std::lock_guard held(lock_);
+    std::unique_lock held(lock_);
     if (tag < slot.tag.load() || slot.watched.exchange(0) == 0) return;
     remove(slot);
+    if (!is_polling_) return;
     restart_sleeper();
+    end_is_awaited_ = true;
+    const uint32_t ends = awaited_ends_.load();
+    held.unlock();
+    while (awaited_ends_.load() == ends) futex_wait(awaited_ends_, ends);
   }
 
   void collect(hd_time deadline) override {
     const SavedErrno saved;
     const bool sleeps = deadline != HD_NO_WAIT;
-    take_snapshot(sleeps);
+    begin_poll(sleeps);
     const timespec timeout = to_timespec(sleeps ? std::max<hd_time>(deadline - now(), 0) : 0);
     ppoll(polled_.data(), polled_.size(), deadline == HD_FOREVER ? nullptr : &timeout, nullptr);
+    end_poll();
     if (!sleeps) return;
-    sleeping_.store(false);
     if (char bytes[256]; polled_.back().revents != 0) {
       while (read(wakeup_[0], bytes, sizeof bytes) == sizeof bytes) {
       }
@@ -92,7 +97,7 @@ class PollPoller final : public Poller {
   };
 
   void restart_sleeper() {
-    if (sleeping_.exchange(false)) wake();
+    if (std::exchange(needs_waking_, false)) wake();
   }
 
   void remove(const PollerSlot& slot) {
@@ -101,7 +106,7 @@ class PollPoller final : public Poller {
     interests_.pop_back();
   }
 
-  void take_snapshot(bool sleeps) {
+  void begin_poll(bool sleeps) {
     const std::lock_guard held(lock_);
     snapshot_ = interests_;
     polled_.clear();
@@ -109,7 +114,16 @@ class PollPoller final : public Poller {
       polled_.push_back({interest.number, static_cast<short>(interest.slot->watched.load()), 0});
     }
     if (sleeps) polled_.push_back({wakeup_[0], POLLIN, 0});
-    sleeping_.store(sleeps);
+    is_polling_ = true;
+    needs_waking_ = sleeps;
+  }
+
+  void end_poll() {
+    const std::lock_guard held(lock_);
+    is_polling_ = needs_waking_ = false;
+    if (!std::exchange(end_is_awaited_, false)) return;
+    awaited_ends_.fetch_add(1);
+    futex_wake_all(awaited_ends_);
   }
 
   void use_up(const Interest& interest, uint32_t readiness) {
@@ -124,7 +138,10 @@ class PollPoller final : public Poller {
   int wakeup_[2] = {-1, -1};
   Lock lock_;
   Vector<Interest> interests_;
-  std::atomic<bool> sleeping_{false};  // In a poll that lacks any later change. Set under the lock.
+  bool is_polling_ = false;    // A poll is in progress, and lacks any later change.
+  bool needs_waking_ = false;  // It may sleep, and nothing has been written to end it.
+  bool end_is_awaited_ = false;
+  std::atomic<uint32_t> awaited_ends_{0};  // Changes under the lock; `forget` sleeps on it.
   // The collecting thread's.
   Vector<Interest> snapshot_;
   Vector<pollfd> polled_;

@@ -26,7 +26,8 @@ class Poller {
   // Any thread. `tag` comes back with the notice. Tags for one number only rise, and a call with
   // one that has been overtaken does nothing. False, with errno set, if the OS refuses.
   virtual bool watch(int number, PollerSlot& slot, uint32_t readiness, uint64_t tag) = 0;
-  // Any thread, before the descriptor is closed. A notice that was collected may still come.
+  // Any thread, before the descriptor is closed. Once it returns, the poller does not keep the file
+  // open. A notice that was collected may still come.
   virtual void forget(int number, PollerSlot& slot, uint64_t tag) = 0;
 
   // One thread at a time. `collect` may return early.

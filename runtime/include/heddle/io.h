@@ -35,8 +35,9 @@ HD_API hd_status hd_fd_adopt(int number, uint32_t flags, hd_fd* fd);
 /// Thread: green. Safepoint: no. Failure: HD_CLOSED, HD_SYSTEM_ERROR.
 HD_API hd_status hd_fd_share(hd_fd fd);
 
-/// Wakes the descriptor's waiters with HD_CLOSED, and closes it: at once, or if a system call is
-/// using it, when the last one returns.
+/// Wakes the descriptor's waiters with HD_CLOSED, and closes it before returning. Only a call that
+/// may block puts that off until it is over: one under hd_fd_pin, or on a file or a shared
+/// descriptor.
 ///
 /// Thread: green. Safepoint: no. Failure: HD_CLOSED; HD_SYSTEM_ERROR, though it is closed.
 HD_API hd_status hd_fd_close(hd_fd fd);

@@ -1,6 +1,7 @@
 // Reading, writing and waiting on descriptors.
 #include <fcntl.h>
 #include <netinet/in.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +11,16 @@
 #include "support/pipe.h"
 
 using namespace heddle::test;
+
+namespace {
+
+// Whether the kernel has let go of the reading end.
+bool is_broken(const Pipe& pipe) {
+  pollfd entry{pipe.numbers[1], POLLOUT, 0};
+  return poll(&entry, 1, 0) == 1 && (entry.revents & POLLERR) != 0;
+}
+
+}  // namespace
 
 TEST_CASE("a write larger than the pipe parks the thread and not the worker", "[io]") {
   const uint32_t flags = GENERATE(0U, uint32_t{HD_FD_SHARED});
@@ -56,6 +67,80 @@ TEST_CASE("every waiter on a descriptor is served, or woken by an interrupt or a
     CHECK(get(successor.reader) == "y");
     std::ranges::for_each(readers, join);
     hd_channel_destroy(&results);
+  });
+}
+
+TEST_CASE("a file that the poller was watching is closed when the close returns", "[io]") {
+  run(any_setup(), [] {
+    int still_open = 0;
+    for (int round = 0; round < 200; ++round) {
+      const Pipe pipe;
+      const hd_thread reader = spawn([&] { get(pipe.reader); });
+      until_waiting(reader);
+      hd_sleep_until(hd_after(50'000));  // An idle worker sleeps in the poller.
+      hd_fd_close(pipe.reader);
+      still_open += is_broken(pipe) ? 0 : 1;
+      join(reader);
+    }
+    CHECK(still_open == 0);
+  });
+}
+
+TEST_CASE("a file that another thread keeps trying is closed when the close returns", "[io]") {
+  const bool selects = GENERATE(false, true);
+  run({.workers = 2}, [=] {
+    int still_open = 0;
+    for (int round = 0; round < 100; ++round) {
+      const Pipe pipe;
+      std::atomic<bool> has_tried = false;
+      const hd_thread reader = spawn([&] {
+        while (selects ? hd_fd_wait(pipe.reader, HD_READABLE, HD_NO_WAIT) == HD_TIMED_OUT
+                       : get(pipe.reader, 1, HD_NO_WAIT) == "timed out") {
+          has_tried = true;
+          hd_poll(nullptr);
+        }
+      });
+      while (!has_tried) hd_poll(nullptr);
+      hd_fd_close(pipe.reader);
+      still_open += is_broken(pipe) ? 0 : 1;
+      join(reader);
+    }
+    CHECK(still_open == 0);
+  });
+}
+
+TEST_CASE("a pinned file stays open until it is unpinned", "[io]") {
+  run(any_setup(), [] {
+    const Pipe pipe;
+    int number = 0;
+    CHECK(hd_fd_pin(pipe.reader, &number) == HD_OK);
+    CHECK(hd_fd_close(pipe.reader) == HD_OK);
+    CHECK(!is_broken(pipe));
+    hd_fd_unpin(pipe.reader);
+    CHECK(is_broken(pipe));
+  });
+}
+
+TEST_CASE("a read that may not wait does not block when its descriptor becomes shared", "[io]") {
+  run({.workers = 2}, [] {
+    for (int round = 0; round < 200; ++round) {
+      const Pipe pipe;
+      std::atomic<bool> has_tried = false;
+      std::atomic<bool> is_shared = false;
+      std::string outcome;
+      const hd_thread reader = spawn([&] {
+        do {
+          outcome = get(pipe.reader, 1, HD_NO_WAIT);
+          has_tried = true;
+          hd_poll(nullptr);
+        } while (!is_shared);
+      });
+      while (!has_tried) hd_poll(nullptr);
+      CHECK(hd_fd_share(pipe.reader) == HD_OK);
+      is_shared = true;
+      join(reader);
+      CHECK(outcome == "timed out");
+    }
   });
 }
 
