@@ -7,6 +7,7 @@
 
 #include <bit>
 #include <memory>
+#include <optional>
 
 #include "heddle/safepoint.h"
 #include "platform/saved_errno.h"
@@ -92,19 +93,21 @@ platform::Poller* poller() {
   return notices.poller.load();
 }
 
-bool set_blocking(int number, bool blocking) {
+bool is_non_blocking(int number) { return (fcntl(number, F_GETFL) & O_NONBLOCK) != 0; }
+
+bool make_blocking(int number) {
   const int flags = fcntl(number, F_GETFL);
-  const int wanted = blocking ? flags & ~O_NONBLOCK : flags | O_NONBLOCK;
-  return flags >= 0 && (wanted == flags || fcntl(number, F_SETFL, wanted) == 0);
+  return flags >= 0 && fcntl(number, F_SETFL, flags & ~O_NONBLOCK) == 0;
 }
 
 // Returns close()'s result if this was the last pin on a closed descriptor, else 0.
-int drop_lasting_pin(Descriptor& descriptor) {
+int unpin(Descriptor& descriptor, bool is_brief = false) {
   std::unique_lock held(descriptor.lock);
   // A forked child has forgotten all pins, since most were held by threads that it lacks.
-  if (descriptor.lasting_pins == 0) return 0;
-  --descriptor.lasting_pins;
-  if (descriptor.lasting_pins != 0 || descriptor.generation % 2 == 1) return 0;
+  if (descriptor.pins == 0) return 0;
+  --descriptor.pins;
+  if (is_brief) --descriptor.brief_pins;
+  if (descriptor.pins != 0 || descriptor.generation % 2 == 1) return 0;
   const bool borrowed = descriptor.borrowed;
   const hd_fd closed = descriptor.handle();  // Between the last open handle and the next.
   held.unlock();
@@ -124,12 +127,30 @@ Descriptor* if_open(hd_fd fd, const auto& use) {
   return descriptor;
 }
 
-// For a caller that has closed or shared the descriptor, so that no more are taken.
+// For a caller that holds a pin, and has closed or shared the descriptor so that no brief one is
+// taken any more. It gives up if another process has made the file blocking: then none is brief.
 void await_brief_pins(Descriptor& descriptor) {
-  for (platform::Backoff backoff;; backoff.pause()) {
+  const auto has_brief_pins = [&] {
     const std::lock_guard held(descriptor.lock);
-    if (descriptor.brief_pins == 0) return;
+    return descriptor.brief_pins != 0;
+  };
+  for (platform::Backoff backoff; has_brief_pins() && is_non_blocking(descriptor.number);) {
+    backoff.pause();
   }
+}
+
+// Once this returns, no call on any descriptor of that file counts on its being non-blocking.
+void expect_blocking(const FileIdentity& identity) {
+  for_each_descriptor([&](Descriptor& descriptor) {
+    {
+      const std::lock_guard held(descriptor.lock);
+      if (descriptor.generation % 2 == 0 || descriptor.identity != identity) return;
+      if (descriptor.mode == Mode::kNonBlocking) descriptor.mode = Mode::kShared;
+      ++descriptor.pins;
+    }
+    await_brief_pins(descriptor);
+    unpin(descriptor);
+  });
 }
 
 }  // namespace
@@ -144,20 +165,14 @@ Descriptor* find_descriptor(hd_fd fd) {
 Pinned::Pinned(hd_fd fd) {
   descriptor_ = if_open(fd, [&](Descriptor& descriptor) {
     mode_ = descriptor.mode;
-    ++(mode_ == Mode::kNonBlocking ? descriptor.brief_pins : descriptor.lasting_pins);
+    ++descriptor.pins;
+    if (is_brief()) ++descriptor.brief_pins;
   });
 }
 
 [[gnu::noinline]] void Pinned::release() {
-  Descriptor* descriptor = std::exchange(descriptor_, nullptr);
-  if (descriptor == nullptr) return;
-  if (mode_ == Mode::kNonBlocking) {
-    const std::lock_guard held(descriptor->lock);
-    --descriptor->brief_pins;
-  } else {
-    const platform::SavedErrno saved;
-    drop_lasting_pin(*descriptor);
-  }
+  const platform::SavedErrno saved;
+  if (descriptor_ != nullptr) unpin(*std::exchange(descriptor_, nullptr), is_brief());
 }
 
 uint32_t to_poll_bits(uint32_t readiness) {
@@ -210,9 +225,9 @@ void reset_descriptors_after_fork() {
   // The parent's poller is still in use by the parent.
   if (platform::Poller* watcher = notices.poller.exchange(nullptr)) watcher->close_descriptors();
   for_each_descriptor([](Descriptor& descriptor) {
-    const bool closing = descriptor.generation % 2 == 0 && descriptor.lasting_pins != 0;
+    const bool closing = descriptor.generation % 2 == 0 && descriptor.pins != 0;
     if (closing && !descriptor.borrowed) close(descriptor.number);
-    descriptor.brief_pins = descriptor.lasting_pins = 0;
+    descriptor.brief_pins = descriptor.pins = 0;
     std::construct_at(&descriptor.poller_slot);
     for (sched::WaitList& waiters : descriptor.waiters) waiters = {};
   });
@@ -226,7 +241,8 @@ using namespace heddle::io;
 hd_status hd_fd_adopt(int number, uint32_t flags, hd_fd* fd) {
   sched::green_thread(__func__);
   struct stat file{};
-  if (fstat(number, &file) != 0) return HD_SYSTEM_ERROR;
+  const int status_flags = fcntl(number, F_GETFL);
+  if (status_flags < 0 || fstat(number, &file) != 0) return HD_SYSTEM_ERROR;
   Descriptor* descriptor = create_descriptor(number);
   if (descriptor == nullptr) return HD_NO_MEMORY;
   {
@@ -236,27 +252,31 @@ hd_status hd_fd_adopt(int number, uint32_t flags, hd_fd* fd) {
   }
   Mode mode = (flags & HD_FD_SHARED) != 0 ? Mode::kShared : Mode::kNonBlocking;
   if (S_ISREG(file.st_mode) || S_ISDIR(file.st_mode) || S_ISBLK(file.st_mode)) mode = Mode::kFile;
-  if (mode == Mode::kNonBlocking && !set_blocking(number, false)) return HD_SYSTEM_ERROR;
+  if (mode == Mode::kNonBlocking && (status_flags & O_NONBLOCK) == 0 &&
+      fcntl(number, F_SETFL, status_flags | O_NONBLOCK) != 0) {
+    return HD_SYSTEM_ERROR;
+  }
 
   const std::lock_guard held(descriptor->lock);
   descriptor->mode = mode;
   descriptor->borrowed = (flags & HD_FD_BORROWED) != 0;
   descriptor->is_socket = S_ISSOCK(file.st_mode);
+  descriptor->was_made_non_blocking = mode == Mode::kNonBlocking;
+  descriptor->identity = {file.st_dev, file.st_ino, status_flags & O_ACCMODE};
   descriptor->generation |= 1;
   *fd = descriptor->handle();
   return HD_OK;
 }
 
 hd_status hd_fd_share(hd_fd fd) {
-  bool was_non_blocking = false;
-  Descriptor* descriptor = if_open(fd, [&](Descriptor& shared) {
-    ++shared.lasting_pins;
-    was_non_blocking = shared.mode == Mode::kNonBlocking;
-    if (was_non_blocking) shared.mode = Mode::kShared;
+  std::optional<FileIdentity> to_restore;
+  const Descriptor* descriptor = if_open(fd, [&](Descriptor& shared) {
+    ++shared.pins;
+    if (shared.was_made_non_blocking) to_restore = shared.identity;
   });
   if (descriptor == nullptr) return HD_CLOSED;
-  await_brief_pins(*descriptor);  // Their calls must not block.
-  const bool succeeded = !was_non_blocking || set_blocking(descriptor->number, true);
+  if (to_restore) expect_blocking(*to_restore);
+  const bool succeeded = !to_restore || make_blocking(descriptor->number);
   hd_fd_unpin(fd);
   return succeeded ? HD_OK : HD_SYSTEM_ERROR;
 }
@@ -265,17 +285,17 @@ hd_status hd_fd_close(hd_fd fd) {
   sched::ThreadList woken;
   Descriptor* descriptor = if_open(fd, [&](Descriptor& closing) {
     ++closing.generation;
-    ++closing.lasting_pins;
+    ++closing.pins;
     for (sched::WaitList& waiters : closing.waiters) wake_all(waiters, HD_CLOSED, woken);
   });
   if (descriptor == nullptr) return HD_CLOSED;
   make_ready(woken);
   await_brief_pins(*descriptor);
-  return drop_lasting_pin(*descriptor) == 0 || errno == EINTR ? HD_OK : HD_SYSTEM_ERROR;
+  return unpin(*descriptor) == 0 || errno == EINTR ? HD_OK : HD_SYSTEM_ERROR;
 }
 
 hd_status hd_fd_pin(hd_fd fd, int* number) {
-  const Descriptor* descriptor = if_open(fd, [](Descriptor& used) { ++used.lasting_pins; });
+  const Descriptor* descriptor = if_open(fd, [](Descriptor& used) { ++used.pins; });
   if (descriptor == nullptr) return HD_CLOSED;
   *number = descriptor->number;
   return HD_OK;
@@ -283,5 +303,5 @@ hd_status hd_fd_pin(hd_fd fd, int* number) {
 
 void hd_fd_unpin(hd_fd fd) {
   const platform::SavedErrno saved;
-  drop_lasting_pin(*find_descriptor(fd));
+  unpin(*find_descriptor(fd));
 }

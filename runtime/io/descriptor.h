@@ -6,12 +6,14 @@
 // A thread waits by reading `notices`, trying its system call, and parking unless `notices` has
 // changed since. Each notice wakes every waiter of its direction, and they try again.
 //
-// A pin keeps the number open for a system call. The runtime's own calls on a non-blocking
-// descriptor take brief pins, whose holders neither block nor reach a safepoint. Closing and
-// sharing wait those out. Any other pin is lasting, and the last of them closes the number.
+// A pin keeps the number open for a system call, and the last pin on a closed descriptor closes the
+// number. Those for the runtime's own calls on a non-blocking descriptor are brief: their holders
+// neither block nor reach a safepoint. Closing and sharing wait for these to go.
 //
 // A descriptor's lock is a leaf.
 #pragma once
+
+#include <sys/types.h>
 
 #include <atomic>
 #include <utility>
@@ -26,6 +28,15 @@ namespace heddle::io {
 // The index of a bit of HD_READABLE, HD_WRITABLE and HD_PRIORITY.
 enum Direction : uint8_t { kRead, kWrite, kPriority, kDirections };
 
+// Equal for a descriptor and its duplicates, and unequal for the two ends of a pipe.
+struct FileIdentity {
+  dev_t device = 0;
+  ino_t inode = 0;
+  int access_mode = 0;
+
+  bool operator==(const FileIdentity&) const = default;
+};
+
 struct Descriptor {
   enum class Mode : uint8_t {
     kNonBlocking,
@@ -36,14 +47,16 @@ struct Descriptor {
   platform::SpinLock lock;
   bool borrowed = false;
   bool is_socket = false;
+  bool was_made_non_blocking = false;
   Mode mode = Mode::kFile;
   int number = 0;
   uint32_t generation = 0;  // Odd while it is open.
-  uint32_t brief_pins = 0;
-  uint32_t lasting_pins = 0;
+  uint32_t pins = 0;
+  uint32_t brief_pins = 0;  // Of those.
   std::atomic<uint32_t> notices[kDirections] = {};
   sched::WaitList waiters[kDirections];
   platform::PollerSlot poller_slot;
+  FileIdentity identity;
 
   hd_fd handle() const { return uint64_t{generation} << 32 | static_cast<uint32_t>(number); }
   bool is_open_as(hd_fd fd) const { return generation % 2 == 1 && handle() == fd; }
@@ -64,8 +77,8 @@ class Pinned {
   explicit operator bool() const { return descriptor_ != nullptr; }
   Descriptor* operator->() const { return descriptor_; }
   Descriptor& operator*() const { return *descriptor_; }
-  // As it was when pinned. If that is kNonBlocking, the file stays so until the release.
-  Descriptor::Mode mode() const { return mode_; }
+  Descriptor::Mode mode() const { return mode_; }  // As it was when pinned.
+  bool is_brief() const { return mode_ == Descriptor::Mode::kNonBlocking; }
 
   void release();
 

@@ -42,6 +42,10 @@ class Selection {
         status = HD_SYSTEM_ERROR;
       }
     }
+    // The brief pins go first: any other may have to close its file, which can block.
+    for (Pinned& pinned : pins_) {
+      if (pinned.is_brief()) pinned.release();
+    }
     pins_.clear();
     return status;
   }

@@ -85,7 +85,8 @@ hd_status hd_fd_read(hd_fd fd, void* buffer, size_t size, hd_time deadline, size
   *count = 0;
   // recv and send skip the kernel's file layer.
   const auto call = [=](const Pinned& from) {
-    return from->is_socket ? recv(from->number, buffer, size, 0) : read(from->number, buffer, size);
+    return from->is_socket ? recv(from->number, buffer, size, MSG_DONTWAIT)
+                           : read(from->number, buffer, size);
   };
   return perform(fd, kRead, deadline, call, *count);
 }

@@ -38,6 +38,7 @@ struct IO : Object {
   int pid;                   // Of the child of IO.popen, or 0.
   void (*on_close)(IO* io);  // Runs after the first `close`.
   bool is_listed;            // Guarded by `write_lock`.
+  bool is_closing;           // A close waits to flush. Set under the model lock.
   bool is_initialized;
   bool is_sync;
   bool is_binary;

@@ -38,7 +38,7 @@ void set_listed(IO* io, bool is_listed) {
   const ModelLock lock;
   static bool is_rooted;
   if (!std::exchange(is_rooted, true)) add_root(first_unflushed);
-  io->is_listed = is_listed;
+  __atomic_store_n(&io->is_listed, is_listed, __ATOMIC_RELEASE);
   IO* previous = io->previous_unflushed;
   IO* next = is_listed ? first_unflushed : io->next_unflushed;
   if (next != nullptr) store(next, next->previous_unflushed, is_listed ? io : previous);
@@ -70,6 +70,15 @@ void flush_and_unlist(IO* io) {
     if (status == HD_OK) set_listed(io, false);
     return status;
   });
+}
+
+// The model lock orders this with a writer's unlisting: either it sees `is_closing`, or this sees
+// that there is nothing to flush.
+bool needs_last_flush(IO* io) {
+  if (!load(io->is_listed)) return false;
+  const ModelLock lock;
+  __atomic_store_n(&io->is_closing, true, __ATOMIC_RELEASE);
+  return io->is_listed;
 }
 
 void close_when_collected(IO* io, hd_fd fd) {
@@ -265,6 +274,9 @@ void io_write(IO* io, std::string_view bytes) {
       io->output.push(io, bytes);
       return HD_OK;
     }
+    // This write may wait for ever with the lock, so no close must be waiting for that.
+    set_listed(io, false);
+    if (load(io->is_closing)) return HD_CLOSED;
     size_t count = 0;
     const hd_status status = hd_fd_write(fd, bytes.data(), bytes.size(), HD_FOREVER, &count);
     bytes.remove_prefix(count);
@@ -318,6 +330,7 @@ void io_close(IO* io) {
       if (read_fd != 0) hd_fd_close(read_fd);
       if (write_fd != 0 && write_fd != read_fd) hd_fd_close(write_fd);
     }
+    __atomic_store_n(&io->is_closing, false, __ATOMIC_RELEASE);
     if (load(io->is_listed)) {
       // The flush failed, or was overtaken by a write. Any waiter has been woken.
       lock_uninterruptibly(&io->write_lock);
@@ -330,7 +343,7 @@ void io_close(IO* io) {
   };
   ensure(
       [&] {
-        if (load(io->is_listed)) flush_and_unlist(io);
+        if (needs_last_flush(io)) flush_and_unlist(io);
         return kNil;
       },
       close_descriptors);

@@ -30,7 +30,8 @@ enum {
 ///          `*fd`.
 HD_API hd_status hd_fd_adopt(int number, uint32_t flags, hd_fd* fd);
 
-/// Makes a descriptor blocking and shared from now on, before it is passed to another process.
+/// Makes a descriptor blocking and shared from now on, before it is passed to another process. Its
+/// adopted duplicates become shared with it.
 ///
 /// Thread: green. Safepoint: no. Failure: HD_CLOSED, HD_SYSTEM_ERROR.
 HD_API hd_status hd_fd_share(hd_fd fd);

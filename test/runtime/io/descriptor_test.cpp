@@ -144,6 +144,42 @@ TEST_CASE("a read that may not wait does not block when its descriptor becomes s
   });
 }
 
+TEST_CASE("sharing a descriptor leaves its duplicate's readers parking, and the far end alone",
+          "[io]") {
+  run(any_setup(), [] {
+    const Pipe pipe;
+    hd_fd duplicate = 0;
+    CHECK(hd_fd_adopt(fcntl(pipe.numbers[0], F_DUPFD_CLOEXEC, 0), 0, &duplicate) == HD_OK);
+    CHECK(hd_fd_share(duplicate) == HD_OK);
+    CHECK((fcntl(pipe.numbers[0], F_GETFL) & O_NONBLOCK) == 0);
+    CHECK((fcntl(pipe.numbers[1], F_GETFL) & O_NONBLOCK) != 0);
+    CHECK(get(pipe.reader, 1, HD_NO_WAIT) == "timed out");
+    hd_fd_close(duplicate);
+  });
+}
+
+TEST_CASE("a close does not wait for a read that blocks because the file was made blocking",
+          "[io]") {
+  run({.workers = 2}, [] {
+    for (int round = 0; round < 20; ++round) {
+      const Pipe pipe;
+      fcntl(pipe.numbers[0], F_SETFL, 0);  // As another process might.
+      std::atomic<bool> has_started = false;
+      std::string outcome;
+      const hd_thread reader = spawn([&] {
+        has_started = true;
+        outcome = get(pipe.reader);
+      });
+      while (!has_started) hd_poll(nullptr);
+      CHECK(hd_fd_close(pipe.reader) == HD_OK);
+      hd_fd_close(pipe.writer);
+      join(reader);
+      CHECK((outcome.empty() || outcome == "closed"));
+      CHECK(fcntl(pipe.numbers[0], F_GETFD) == -1);
+    }
+  });
+}
+
 TEST_CASE("a borrowed descriptor that is adopted again while in use still gets its events",
           "[io]") {
   run(any_setup(), [] {
