@@ -144,7 +144,8 @@ void expect_blocking(const FileIdentity& identity) {
   for_each_descriptor([&](Descriptor& descriptor) {
     {
       const std::lock_guard held(descriptor.lock);
-      if (descriptor.generation % 2 == 0 || descriptor.identity != identity) return;
+      const bool is_in_use = descriptor.generation % 2 == 1 || descriptor.brief_pins != 0;
+      if (!is_in_use || descriptor.identity != identity) return;
       if (descriptor.mode == Mode::kNonBlocking) descriptor.mode = Mode::kShared;
       ++descriptor.pins;
     }
