@@ -178,7 +178,7 @@ struct Facts {
   bool may_stop_iteration = false;
   bool has_large_counts = false;
   bool uses_floats = false;
-  bool observes_lifetimes = false;   // through weak references or finalizers
+  bool observes_lifetimes = false;   // by weak references, finalizers or the closing of a stream
   bool notices_stale_words = false;  // it could tell if one kept an object alive
   bool expects_shortage = false;     // it names NoMemoryError
   bool rebinds_any_block = false;    // instance_eval(&block) and its kin

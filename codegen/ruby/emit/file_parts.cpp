@@ -100,6 +100,7 @@ void FunctionEmitter::emit_part(const FilePart& part) {
     code_.store(code_.word(0), home);
     if (facts_.of(*local).is_shared) {
       variables_[local] = {.kind = Variable::Kind::Cell, .address = word};
+      keep_alive(word);
     } else {
       declare(*local, Operand::tagged(word));
     }

@@ -149,6 +149,7 @@ class FunctionEmitter {
 
   // ---- variables.cpp
   void declare(const ast::Local& local, const Operand& initial);
+  void keep_alive(ir::Value object);
   ir::Value new_cell(const Operand& initial);
   Variable new_variable(Type type);
   Operand read(const Variable& variable);

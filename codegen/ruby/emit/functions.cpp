@@ -143,6 +143,8 @@ std::vector<Operand> FunctionEmitter::unpack_arguments() {
 
 void FunctionEmitter::emit_body(std::span<const Operand> arguments, ir::Value block,
                                 ir::Value callee) {
+  keep_alive(self_.word);
+  if (proc_ != nullptr) keep_alive(proc_);
   const HiddenLocals& hidden = function_scope_.hidden;
   if (hidden.block != nullptr) declare(*hidden.block, Operand::tagged(block));
   if (hidden.method != nullptr) {

@@ -32,6 +32,7 @@ void FunctionEmitter::declare(const ast::Local& local, const Operand& initial) {
     variable = {
         .kind = Variable::Kind::Cell,
         .address = is_match ? code_.call(ROUTINE(rb_new_match_cell), {}) : new_cell(initial)};
+    keep_alive(variable.address);
     return;
   }
   if (!facts.is_assigned && !facts_.observes_lifetimes) {
@@ -40,6 +41,11 @@ void FunctionEmitter::declare(const ast::Local& local, const Operand& initial) {
   }
   variable = new_variable(facts.type);
   write(variable, initial);
+}
+
+// Until the frame ends, in a program that could tell.
+void FunctionEmitter::keep_alive(ir::Value object) {
+  if (facts_.observes_lifetimes) write(new_variable({}), Operand::tagged(object));
 }
 
 FunctionEmitter::Variable FunctionEmitter::new_variable(Type type) {
@@ -65,16 +71,16 @@ Operand FunctionEmitter::read(const Variable& variable) {
 
 void FunctionEmitter::write(const Variable& variable, const Operand& value) {
   assert(variable.kind != Variable::Kind::Fixed);
+  // A store that the optimiser cannot remove keeps the object alive until the frame ends.
+  const Access access = facts_.observes_lifetimes ? Access::Ordered : Access::Plain;
   if (variable.kind == Variable::Kind::Cell) {
     code_.store_in_heap(value, variable.address, variable.address, 0, Access::Field);
   } else if (variable.kind == Variable::Kind::Split) {
     const Operand split = code_.as_split(value);
-    code_.store(split.word, variable.address);
+    code_.store(split.word, variable.address, 0, access);
     code_.store(split.real, variable.real_address);
   } else {
-    // A store that the optimiser cannot remove keeps the object alive until the frame ends.
-    code_.store(code_.tagged(value), variable.address, 0,
-                facts_.observes_lifetimes ? Access::Ordered : Access::Plain);
+    code_.store(code_.tagged(value), variable.address, 0, access);
   }
 }
 
