@@ -1,11 +1,16 @@
 // IO: a buffered stream on a descriptor of the runtime.
 //
 // Invariants:
-//   I1. `input` and `output` are touched only under their own locks, which are never nested.
+//   I1. `input` is touched only under `read_lock`, and `output` only under `output_lock`. That one
+//       may be taken with `write_lock` held; no others are nested.
 //   I2. A lock is held while its thread waits for the descriptor, so a `write` is never interleaved
 //       with another. No Ruby code runs under one: it is released before an interrupt is handled.
 //   I3. Bytes leave `input` only when a read succeeds, so an interrupted read loses nothing.
-//   I4. Closing takes no lock. It wakes the lock's holder, and the others then fail in turn.
+//   I4. Closing the descriptor takes no lock. It wakes the holders, and the others then fail in
+//   turn. I5. Only a listed stream has output. Listing one takes `write_lock`, and a write that
+//   bypasses
+//       the buffer holds that lock and unlists first. So a flush needs only `output_lock`, and
+//       never waits behind such a write.
 #pragma once
 
 #include "corelib/io/byte_queue.h"
@@ -29,6 +34,7 @@ struct IO : Object {
   Ownership* ownership;  // See ownership_of.
   hd_mutex read_lock;
   hd_mutex write_lock;
+  hd_mutex output_lock;
   ByteQueue input;
   ByteQueue output;
   IO* next_unflushed;  // The list of streams that may hold output; guarded by the model lock.
@@ -37,8 +43,7 @@ struct IO : Object {
   int64_t line_number;
   int pid;                   // Of the child of IO.popen, or 0.
   void (*on_close)(IO* io);  // Runs after the first `close`.
-  bool is_listed;            // Guarded by `write_lock`.
-  bool is_closing;           // A close waits to flush. Set under the model lock.
+  bool is_listed;            // Guarded by `output_lock`.
   bool is_initialized;
   bool is_sync;
   bool is_binary;

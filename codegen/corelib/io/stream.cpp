@@ -32,7 +32,7 @@ class Unlocker {
   hd_mutex* lock_;
 };
 
-// With the write lock held. The list keeps a stream alive until its output has gone out.
+// With the output lock held. The list keeps a stream alive until its output has gone out.
 void set_listed(IO* io, bool is_listed) {
   if (io->is_listed == is_listed) return;
   const ModelLock lock;
@@ -51,7 +51,7 @@ void set_listed(IO* io, bool is_listed) {
   store(io, io->previous_unflushed, nullptr);
 }
 
-// With the write lock held.
+// With the output lock held.
 hd_status drain_output(IO* io, hd_fd fd, hd_time deadline) {
   if (io->output.empty()) return HD_OK;
   const std::string_view bytes = io->output.view();
@@ -63,22 +63,65 @@ hd_status drain_output(IO* io, hd_fd fd, hd_time deadline) {
   return status;
 }
 
-void flush_and_unlist(IO* io) {
-  const hd_fd fd = load(io->write_fd);
+// With the output lock held.
+hd_status drain_and_unlist(IO* io, hd_fd fd, hd_time deadline) {
+  const hd_status status = drain_output(io, fd, deadline);
+  if (status == HD_OK) set_listed(io, false);
+  return status;
+}
+
+// With the output lock held, and the write lock too unless the stream is listed.
+hd_status append_output(IO* io, hd_fd fd, std::string_view bytes) {
+  if (io->output.size() + bytes.size() > ByteQueue::kUsualSize) {
+    if (const hd_status status = drain_output(io, fd, HD_FOREVER); status != HD_OK) return status;
+  }
+  if (load(io->write_fd) != fd) return HD_CLOSED;
+  set_listed(io, true);
+  io->output.push(io, bytes);
+  return HD_OK;
+}
+
+IoResult with_lock(hd_mutex* lock, hd_time deadline, FunctionRef<IoResult()> attempt) {
+  if (const hd_status status = hd_mutex_lock(lock, deadline); status != HD_OK) return status;
+  const Unlocker unlocker(lock);
+  return attempt();
+}
+
+void write_to_buffer(IO* io, hd_fd fd, std::string_view bytes) {
+  bool is_listed = load(io->is_listed);
+  if (is_listed) {
+    wait_for_stream(io, &io->output_lock, HD_FOREVER, [&] {
+      is_listed = io->is_listed;
+      return is_listed ? append_output(io, fd, bytes) : HD_OK;
+    });
+  }
+  if (is_listed) return;
   wait_for_stream(io, &io->write_lock, HD_FOREVER, [&] {
-    const hd_status status = drain_output(io, fd, HD_FOREVER);
-    if (status == HD_OK) set_listed(io, false);
-    return status;
+    return with_lock(&io->output_lock, HD_FOREVER, [&] { return append_output(io, fd, bytes); });
   });
 }
 
-// The model lock orders this with a writer's unlisting: either it sees `is_closing`, or this sees
-// that there is nothing to flush.
-bool needs_last_flush(IO* io) {
-  if (!load(io->is_listed)) return false;
-  const ModelLock lock;
-  __atomic_store_n(&io->is_closing, true, __ATOMIC_RELEASE);
-  return io->is_listed;
+// Writes after the buffered output, and returns the bytes that `deadline` left unwritten.
+std::string_view write_past_buffer(IO* io, hd_fd fd, std::string_view bytes, hd_time deadline) {
+  wait_for_stream(io, &io->write_lock, deadline, [&]() -> IoResult {
+    if (load(io->is_listed)) {
+      const IoResult drained =
+          with_lock(&io->output_lock, deadline, [&] { return drain_and_unlist(io, fd, deadline); });
+      if (drained.status != HD_OK) return drained;
+    }
+    size_t count = 0;
+    const hd_status status = hd_fd_write(fd, bytes.data(), bytes.size(), deadline, &count);
+    bytes.remove_prefix(count);
+    return status;
+  });
+  return bytes;
+}
+
+void flush_and_unlist(IO* io) {
+  if (!load(io->is_listed)) return;
+  const hd_fd fd = load(io->write_fd);
+  wait_for_stream(io, &io->output_lock, HD_FOREVER,
+                  [&] { return drain_and_unlist(io, fd, HD_FOREVER); });
 }
 
 void close_when_collected(IO* io, hd_fd fd) {
@@ -127,18 +170,14 @@ void check_open(const IO* io) {
 }  // namespace
 
 bool wait_for_stream(const IO* io, hd_mutex* lock, hd_time deadline,
-                     FunctionRef<hd_status()> attempt) {
+                     FunctionRef<IoResult()> attempt) {
   IoResult result = HD_OK;
   blocking_wait([&] {
-    result = lock != nullptr ? hd_mutex_lock(lock, deadline) : HD_OK;
-    if (result.status == HD_OK) {
-      const Unlocker unlocker(lock);
-      result = attempt();
-    }
+    result = lock != nullptr ? with_lock(lock, deadline, attempt) : attempt();
     return result.status;
   });
   if (result.status != HD_OK && result.status != HD_TIMED_OUT) {
-    const bool is_write = io != nullptr && lock == &io->write_lock;
+    const bool is_write = io != nullptr && (lock == &io->write_lock || lock == &io->output_lock);
     raise_stream_error(io, result, is_write ? "io_write" : "io_fread");
   }
   return result.status == HD_OK;
@@ -263,43 +302,25 @@ void io_write(IO* io, std::string_view bytes) {
   if (bytes.empty()) return;
   const hd_fd fd = writable_descriptor(io);
   discard_read_ahead(io);
-  const bool is_buffered = !io->is_sync && !io->is_terminal && bytes.size() < ByteQueue::kUsualSize;
-  wait_for_stream(io, &io->write_lock, HD_FOREVER, [&] {
-    if (!is_buffered || io->output.size() + bytes.size() > ByteQueue::kUsualSize) {
-      if (const hd_status status = drain_output(io, fd, HD_FOREVER); status != HD_OK) return status;
-    }
-    if (is_buffered) {
-      if (load(io->write_fd) != fd) return HD_CLOSED;
-      set_listed(io, true);
-      io->output.push(io, bytes);
-      return HD_OK;
-    }
-    // This write may wait for ever with the lock, so no close must be waiting for that.
-    set_listed(io, false);
-    if (load(io->is_closing)) return HD_CLOSED;
-    size_t count = 0;
-    const hd_status status = hd_fd_write(fd, bytes.data(), bytes.size(), HD_FOREVER, &count);
-    bytes.remove_prefix(count);
-    return status;
-  });
+  if (!io->is_sync && !io->is_terminal && bytes.size() < ByteQueue::kUsualSize) {
+    write_to_buffer(io, fd, bytes);
+  } else {
+    write_past_buffer(io, fd, bytes, HD_FOREVER);
+  }
 }
 
 int64_t io_write_some(IO* io, std::string_view bytes) {
   const hd_fd fd = writable_descriptor(io);
   io_flush(io);
-  size_t count = 0;
-  const bool is_whole = wait_for_stream(io, &io->write_lock, HD_NO_WAIT, [&] {
-    return hd_fd_write(fd, bytes.data(), bytes.size(), HD_NO_WAIT, &count);
-  });
-  return is_whole || count > 0 ? static_cast<int64_t>(count) : -1;
+  const size_t count = bytes.size() - write_past_buffer(io, fd, bytes, HD_NO_WAIT).size();
+  return count > 0 || bytes.empty() ? static_cast<int64_t>(count) : -1;
 }
 
 void io_flush(IO* io) {
   check_open(io);
-  // Only a listed stream has output. One that is not may have a writer waiting with the lock.
   if (!load(io->is_listed)) return;
   const hd_fd fd = load(io->write_fd);
-  wait_for_stream(io, &io->write_lock, HD_FOREVER,
+  wait_for_stream(io, &io->output_lock, HD_FOREVER,
                   [&] { return drain_output(io, fd, HD_FOREVER); });
 }
 
@@ -330,11 +351,10 @@ void io_close(IO* io) {
       if (read_fd != 0) hd_fd_close(read_fd);
       if (write_fd != 0 && write_fd != read_fd) hd_fd_close(write_fd);
     }
-    __atomic_store_n(&io->is_closing, false, __ATOMIC_RELEASE);
     if (load(io->is_listed)) {
       // The flush failed, or was overtaken by a write. Any waiter has been woken.
-      lock_uninterruptibly(&io->write_lock);
-      const Unlocker unlocker(&io->write_lock);
+      lock_uninterruptibly(&io->output_lock);
+      const Unlocker unlocker(&io->output_lock);
       io->output.drop(io->output.size());
       set_listed(io, false);
     }
@@ -343,7 +363,7 @@ void io_close(IO* io) {
   };
   ensure(
       [&] {
-        if (needs_last_flush(io)) flush_and_unlist(io);
+        flush_and_unlist(io);
         return kNil;
       },
       close_descriptors);

@@ -37,7 +37,7 @@ struct IoResult {
 // other threads have sent. It holds `lock`, if there is one, during each attempt. Returns false if
 // the deadline passed, and raises for any other failure.
 bool wait_for_stream(const IO* io, hd_mutex* lock, hd_time deadline,
-                     FunctionRef<hd_status()> attempt);
+                     FunctionRef<IoResult()> attempt);
 // `function` is what ruby's message names before the path.
 [[noreturn]] void raise_stream_error(const IO* io, IoResult result, const char* function = nullptr);
 
