@@ -52,6 +52,8 @@ class Notices final : public sched::EventSource {
 };
 
 constinit platform::Lock setup_lock;  // For creating pages and the poller.
+// Either a share finds a new duplicate among the descriptors, or that finds its file blocking.
+constinit platform::RankedLock<platform::LockRank::kSubsystem> sharing_lock;
 constinit std::atomic<Descriptor*> pages[kPages] = {};
 constinit Notices notices;
 constinit uint32_t first_generation = 0;  // Above those of earlier runs, and even.
@@ -241,6 +243,9 @@ using namespace heddle::io;
 
 hd_status hd_fd_adopt(int number, uint32_t flags, hd_fd* fd) {
   sched::green_thread(__func__);
+  const bool is_duplicate = (flags & HD_FD_DUPLICATE) != 0;
+  std::unique_lock sharing(sharing_lock, std::defer_lock);
+  if (is_duplicate) sharing.lock();
   struct stat file{};
   const int status_flags = fcntl(number, F_GETFL);
   if (status_flags < 0 || fstat(number, &file) != 0) return HD_SYSTEM_ERROR;
@@ -251,9 +256,11 @@ hd_status hd_fd_adopt(int number, uint32_t flags, hd_fd* fd) {
     *fd = descriptor->handle();
     if (descriptor->is_open_as(*fd)) return HD_INVALID;
   }
-  Mode mode = (flags & HD_FD_SHARED) != 0 ? Mode::kShared : Mode::kNonBlocking;
+  const bool is_blocking = (status_flags & O_NONBLOCK) == 0;
+  const bool is_shared = (flags & HD_FD_SHARED) != 0 || (is_duplicate && is_blocking);
+  Mode mode = is_shared ? Mode::kShared : Mode::kNonBlocking;
   if (S_ISREG(file.st_mode) || S_ISDIR(file.st_mode) || S_ISBLK(file.st_mode)) mode = Mode::kFile;
-  if (mode == Mode::kNonBlocking && (status_flags & O_NONBLOCK) == 0 &&
+  if (mode == Mode::kNonBlocking && is_blocking &&
       fcntl(number, F_SETFL, status_flags | O_NONBLOCK) != 0) {
     return HD_SYSTEM_ERROR;
   }
@@ -276,8 +283,12 @@ hd_status hd_fd_share(hd_fd fd) {
     if (shared.was_made_non_blocking) to_restore = shared.identity;
   });
   if (descriptor == nullptr) return HD_CLOSED;
-  if (to_restore) expect_blocking(*to_restore);
-  const bool succeeded = !to_restore || make_blocking(descriptor->number);
+  bool succeeded = true;
+  if (to_restore) {
+    const std::lock_guard sharing(sharing_lock);
+    expect_blocking(*to_restore);
+    succeeded = make_blocking(descriptor->number);
+  }
   hd_fd_unpin(fd);
   return succeeded ? HD_OK : HD_SYSTEM_ERROR;
 }

@@ -135,10 +135,8 @@ IO* initialize_copy(IO* self, Value other) {
       original, [](int number) { return fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1); });
   io_close(self);
   self->is_shared = original->is_shared;
-  // A file that is blocking may have been given to a child, which counts on that.
-  const int number = static_cast<int>(copy);
-  const bool stays_blocking = self->is_shared || (fcntl(number, F_GETFL) & O_NONBLOCK) == 0;
-  attach_like(self, adopt_descriptor(number, stays_blocking ? HD_FD_SHARED : 0), original);
+  const uint32_t flags = self->is_shared ? HD_FD_SHARED : HD_FD_DUPLICATE;
+  attach_like(self, adopt_descriptor(static_cast<int>(copy), flags), original);
   return self;
 }
 

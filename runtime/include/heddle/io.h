@@ -20,6 +20,8 @@ enum {
   HD_FD_SHARED = 1 << 0,
   /// hd_fd_close leaves the number open.
   HD_FD_BORROWED = 1 << 1,
+  /// It is a duplicate of an adopted descriptor: it is shared if their file is blocking.
+  HD_FD_DUPLICATE = 1 << 2,
 };
 
 /// Puts an open descriptor under the runtime's care. A pipe, socket or terminal is made
@@ -31,7 +33,8 @@ enum {
 HD_API hd_status hd_fd_adopt(int number, uint32_t flags, hd_fd* fd);
 
 /// Makes a descriptor blocking and shared from now on, before it is passed to another process. Its
-/// adopted duplicates become shared with it.
+/// adopted duplicates become shared with it; so does one that is being adopted with
+/// HD_FD_DUPLICATE.
 ///
 /// Thread: green. Safepoint: no. Failure: HD_CLOSED, HD_SYSTEM_ERROR.
 HD_API hd_status hd_fd_share(hd_fd fd);

@@ -158,6 +158,27 @@ TEST_CASE("sharing a descriptor leaves its duplicate's readers parking, and the 
   });
 }
 
+TEST_CASE("a duplicate that is adopted while its original is being shared ends up shared", "[io]") {
+  run({.workers = 2}, [] {
+    for (int round = 0; round < 500; ++round) {
+      const Pipe pipe;
+      const int number = fcntl(pipe.numbers[0], F_DUPFD_CLOEXEC, 0);
+      hd_fd duplicate = 0;
+      std::atomic<bool> has_started = false;
+      const hd_thread sharer = spawn([&] {
+        has_started = true;
+        hd_fd_share(pipe.reader);
+      });
+      while (!has_started) hd_poll(nullptr);
+      CHECK(hd_fd_adopt(number, HD_FD_DUPLICATE, &duplicate) == HD_OK);
+      join(sharer);
+      CHECK((fcntl(number, F_GETFL) & O_NONBLOCK) == 0);
+      CHECK(get(duplicate, 1, HD_NO_WAIT) == "timed out");
+      hd_fd_close(duplicate);
+    }
+  });
+}
+
 TEST_CASE("a close does not wait for a read that blocks because the file was made blocking",
           "[io]") {
   run({.workers = 2}, [] {
