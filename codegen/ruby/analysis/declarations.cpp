@@ -34,11 +34,14 @@ class DeclarationFinder {
     load(path);
     const bool watches_objects = mentions("WeakRef WeakMap WeakKeyMap define_finalizer");
     facts_.observes_lifetimes =
-        watches_objects ||
-        mentions(
-            "pipe popen TCPServer TCPSocket UNIXServer UNIXSocket flock fileno for_fd sysopen");
+        watches_objects || mentions(
+                               "pipe popen mkfifo Socket TCPServer TCPSocket UNIXServer UNIXSocket "
+                               "flock fileno for_fd "
+                               "sysopen");
     facts_.expects_shortage = mentions("NoMemoryError");
     facts_.notices_stale_words |= watches_objects || facts_.expects_shortage;
+    facts_.keeps_frames_apart =
+        watches_objects || (facts_.observes_lifetimes && facts_.expects_shortage);
     facts_.has_blank_objects = mentions("BasicObject undef_method");
     facts_.may_start_threads =
         mentions("Thread Timeout Heddle trap define_finalizer detach const_get");

@@ -181,6 +181,7 @@ struct Facts {
   bool observes_lifetimes = false;   // by weak references, finalizers or the closing of a stream
   bool notices_stale_words = false;  // it could tell if one kept an object alive
   bool expects_shortage = false;     // it names NoMemoryError
+  bool keeps_frames_apart = false;   // it could tell if inlining made a variable outlive its call
   bool rebinds_any_block = false;    // instance_eval(&block) and its kin
 
   std::deque<ast::Local> hidden_locals;

@@ -202,10 +202,11 @@ class DirectCalls {
       arguments.push_back(code_.load(guard, offsetof(Guard, method), Access::Ordered));
     }
     const ir::Function body = code_.image().body_function(method);
-    const bool unrolls = code_.function() == body && has_unrolled_copy(method);
+    const bool has_copy = has_unrolled_copy(method, code_.image().facts());
+    const bool unrolls = has_copy && code_.function() == body;
     const ir::Value result = code_.call(
         ir::Module::address(unrolls ? code_.image().unrolled_function(method) : body), arguments);
-    if (has_unrolled_copy(method) && !unrolls) Code::forbid_inlining(result);
+    if (has_copy && !unrolls) Code::forbid_inlining(result);
     return Operand::tagged(result);
   }
 

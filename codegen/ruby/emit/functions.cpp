@@ -33,7 +33,9 @@ void emit_scope(Image& image, const ScopeFacts& scope) {
     emitter(entry).emit_entry_to_parts(functions);
   } else if (has_direct_entry(scope)) {
     emitter(image.body_function(scope)).emit_direct_body();
-    if (has_unrolled_copy(scope)) emitter(image.unrolled_function(scope)).emit_direct_body();
+    if (has_unrolled_copy(scope, image.facts())) {
+      emitter(image.unrolled_function(scope)).emit_direct_body();
+    }
     emitter(entry).emit_entry_to_direct_body();
   } else if (scope.hidden.return_tag != nullptr) {
     emitter(image.body_function(scope)).emit_whole();

@@ -32,8 +32,8 @@ bool has_direct_entry(const ScopeFacts& scope) {
          argument_locals(parameters).size() <= kMostSlots;
 }
 
-bool has_unrolled_copy(const ScopeFacts& scope) {
-  return has_direct_entry(scope) && scope.recurses && scope.is_short();
+bool has_unrolled_copy(const ScopeFacts& scope, const Facts& facts) {
+  return has_direct_entry(scope) && scope.recurses && scope.is_short() && !facts.keeps_frames_apart;
 }
 
 bool uses_block(const ScopeFacts& scope) {
@@ -68,11 +68,15 @@ ir::Value Image::record(const Table& table, size_t index) const {
   return module_.offset(table.address, index * table.record_words * kWordBytes);
 }
 
+ir::Effort Image::effort_for(const ScopeFacts& scope, bool is_body) const {
+  if (!scope.is_optimized()) return ir::Effort::Minimal;
+  if (facts_.keeps_frames_apart) return ir::Effort::OptimizeApart;
+  return is_body && scope.is_short() && !scope.recurses ? ir::Effort::OptimizeAndInline
+                                                        : ir::Effort::Optimize;
+}
+
 ir::Function Image::add_function(const ScopeFacts& scope, size_t parameter_count, bool is_body) {
-  const ir::Effort effort = !scope.is_optimized() ? ir::Effort::Minimal
-                            : is_body && scope.is_short() && !scope.recurses
-                                ? ir::Effort::OptimizeAndInline
-                                : ir::Effort::Optimize;
+  const ir::Effort effort = effort_for(scope, is_body);
   const std::string name = scope.label + (is_body ? ".body." : ".") + std::to_string(scope.id);
   return module_.add_function(name, parameter_count, effort, ROUTINE(rb_poll_handler).name);
 }

@@ -19,7 +19,7 @@ using rb::entry::GuardKind;
 bool has_direct_entry(const ScopeFacts& scope);
 // Whether the direct entry has a twin, which its calls of itself inline. That halves the number of
 // calls that a short recursion makes.
-bool has_unrolled_copy(const ScopeFacts& scope);
+bool has_unrolled_copy(const ScopeFacts& scope, const Facts& facts);
 bool uses_block(const ScopeFacts& scope);
 
 // What a guard vouches for; see rb::entry::Guard.
@@ -92,6 +92,7 @@ class Image {
   size_t symbol_index(Name name);
   size_t selector_index(const SelectorKey& key);
   ir::Value text(std::string_view bytes);
+  ir::Effort effort_for(const ScopeFacts& scope, bool is_body) const;
   ir::Function add_function(const ScopeFacts& scope, size_t parameter_count, bool is_body);
   ir::Value word(int64_t number) const { return module_.word(number); }
 

@@ -40,6 +40,7 @@ Function Module::add_function(std::string_view name, size_t parameter_count, Eff
   function->addFnAttr("heddle-interrupt-handler", poll_handler);
   function->addFnAttr("heddle-non-pointer-bits", "7");
   if (effort == Effort::Minimal) function->addFnAttr(backend::kColdAttribute);
+  if (effort == Effort::OptimizeApart) function->addFnAttr(llvm::Attribute::NoInline);
   // The inliner also counts the calls on the rare paths, which outnumber the rest.
   if (effort == Effort::OptimizeAndInline) function->addFnAttr("function-inline-threshold", "1500");
   if (effort == Effort::AlwaysInline) function->addFnAttr(llvm::Attribute::AlwaysInline);

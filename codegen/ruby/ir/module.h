@@ -44,7 +44,7 @@ struct FrameLabel {
   uint32_t line;
 };
 
-enum class Effort { Minimal, Optimize, OptimizeAndInline, AlwaysInline };
+enum class Effort { Minimal, OptimizeApart, Optimize, OptimizeAndInline, AlwaysInline };
 
 class Module {
  public:
