@@ -6,9 +6,8 @@
 //   I2. A lock is held while its thread waits for the descriptor, so a `write` is never interleaved
 //       with another. No Ruby code runs under one: it is released before an interrupt is handled.
 //   I3. Bytes leave `input` only when a read succeeds, so an interrupted read loses nothing.
-//   I4. Closing the descriptor takes no lock. It wakes the holders, and the others then fail in
-//   turn. I5. Only a listed stream has output. Listing one takes `write_lock`, and a write that
-//   bypasses
+//   I4. Closing the descriptor takes no lock. It wakes the holders, and the others fail in turn.
+//   I5. Only a listed stream has output. Listing one takes `write_lock`, and a write that bypasses
 //       the buffer holds that lock and unlists first. So a flush needs only `output_lock`, and
 //       never waits behind such a write.
 #pragma once
