@@ -82,8 +82,7 @@ void close_direction(IO* io, hd_fd& closing, const hd_fd& other, const char* dir
   if (load(closing) == 0 && (io->is_duplex || io->is_closed())) return;
   if (load(other) == 0) return io_close(io);
   if (!io->is_duplex) raise(eIOError, "closing non-duplex IO for %s", direction);
-  io_flush(io);
-  hd_fd_close(__atomic_exchange_n(&closing, 0, __ATOMIC_ACQ_REL));
+  close_one_direction(io, closing, other, [](hd_fd) {});
 }
 
 Value io_inspect(IO* self) {
@@ -131,12 +130,18 @@ IO* initialize_copy(IO* self, Value other) {
   if (original == self) return self;
   io_flush(original);
   discard_read_ahead(original);
+  if (self->is_closed()) {
+    discard_output(self, false);
+  } else {
+    io_flush(self);
+  }
   const int64_t copy = call_on_descriptor(
       original, [](int number) { return fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1); });
-  io_close(self);
-  self->is_shared = original->is_shared;
-  const uint32_t flags = self->is_shared ? HD_FD_SHARED : HD_FD_DUPLICATE;
-  attach_like(self, adopt_descriptor(static_cast<int>(copy), flags), original);
+  replace_descriptors(self, [&] {
+    self->is_shared = original->is_shared;
+    const uint32_t flags = self->is_shared ? HD_FD_SHARED : HD_FD_DUPLICATE;
+    attach_like(self, adopt_descriptor(static_cast<int>(copy), flags), original);
+  });
   return self;
 }
 
@@ -156,9 +161,11 @@ void redirect(IO* self, IO* target) {
   } else {
     share_with_child(target);
     target->is_shared = true;
-    io_close(self);
-    call_on_descriptor(target, [&](int source) { return dup2(source, number); });
-    attach_like(self, adopt_descriptor(number, HD_FD_SHARED | HD_FD_BORROWED), target);
+    io_flush(self);
+    replace_descriptors(self, [&] {
+      call_on_descriptor(target, [&](int source) { return dup2(source, number); });
+      attach_like(self, adopt_descriptor(number, HD_FD_SHARED | HD_FD_BORROWED), target);
+    });
   }
   drop_input(self);
 }

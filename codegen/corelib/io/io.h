@@ -2,7 +2,7 @@
 //
 // Invariants:
 //   I1. `input` is touched only under `read_lock`, and `output` only under `output_lock`. That one
-//       may be taken with `write_lock` held; no others are nested.
+//       may be taken with `write_lock` held, and `reopen_lock` with either; no others are nested.
 //   I2. A lock is held while its thread waits for the descriptor, so a `write` is never interleaved
 //       with another. No Ruby code runs under one: it is released before an interrupt is handled.
 //   I3. Bytes leave `input` only when a read succeeds, so an interrupted read loses nothing.
@@ -10,6 +10,10 @@
 //   I5. Only a listed stream has output. Listing one takes `write_lock`, and a write that bypasses
 //       the buffer holds that lock and unlists first. So a flush needs only `output_lock`, and
 //       never waits behind such a write.
+//   I6. A writer reads `write_fd` under its lock, and a close that has flushed clears it under
+//       `output_lock`, so a write that succeeded is not lost.
+//   I7. `reopen_lock` is held from closing the old descriptors until the new ones are attached. A
+//       writer that finds its descriptor closed waits for it, and looks again.
 #pragma once
 
 #include "corelib/io/byte_queue.h"
@@ -34,6 +38,7 @@ struct IO : Object {
   hd_mutex read_lock;
   hd_mutex write_lock;
   hd_mutex output_lock;
+  hd_mutex reopen_lock;
   ByteQueue input;
   ByteQueue output;
   IO* next_unflushed;  // The list of streams that may hold output; guarded by the model lock.
@@ -73,7 +78,7 @@ hd_fd descriptor_of(const IO* io);
 hd_fd readable_descriptor(const IO* io);
 hd_fd writable_descriptor(const IO* io);
 // IO#fileno
-int descriptor_number(const IO* io);
+int descriptor_number(IO* io);
 // Flushes the stream and makes it blocking, for a child process. Returns its number.
 int share_with_child(IO* io);
 
@@ -81,6 +86,11 @@ void io_write(IO* io, std::string_view bytes);
 void io_flush(IO* io);
 // Ignores the streams' errors.
 void flush_all_streams();
+// The same, but what a pipe or socket has no room for stays buffered, unless it is a standard
+// stream: its reader may be waiting for the caller.
+void flush_streams_in_passing();
+// In a forked child, which leaves it to the parent to write.
+void discard_output_of_parent();
 // Everything up to the end of the input.
 String* io_read_all(IO* io);
 void io_close(IO* io);

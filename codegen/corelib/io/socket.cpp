@@ -188,11 +188,13 @@ int64_t set_option(IO* self, Value given_level, Value given_name, Value given_va
 }
 
 void close_half(IO* io, hd_fd& closing, const hd_fd& other, int how) {
-  io_flush(io);
-  // A peer that has gone already is no error.
-  call_on_descriptor(io, [&](int number) { return std::max(shutdown(number, how), 0); });
-  if (load(other) == 0) return io_close(io);
-  __atomic_store_n(&closing, 0, __ATOMIC_RELEASE);
+  check_open(io);
+  close_one_direction(io, closing, other, [&](hd_fd fd) {
+    int number = -1;
+    if (hd_fd_pin(fd, &number) != HD_OK) return;
+    shutdown(number, how);  // A peer that has gone already is no error.
+    hd_fd_unpin(fd);
+  });
 }
 
 void check_no_flags(Optional flags) {

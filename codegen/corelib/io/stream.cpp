@@ -1,4 +1,4 @@
-// A stream's descriptors, waiting on them, and its output.
+// A stream's descriptors: opening, replacing and closing them, and waiting on them.
 #include "corelib/io/stream.h"
 
 #include <unistd.h>
@@ -15,114 +15,6 @@ namespace rb {
 Class *cIO, *cFile;
 
 namespace {
-
-IO* first_unflushed;  // A root.
-
-// Nothing jumps over it, by I2, but an allocation may throw.
-class Unlocker {
- public:
-  explicit Unlocker(hd_mutex* lock) : lock_(lock) {}
-  ~Unlocker() {
-    if (lock_ != nullptr) hd_mutex_unlock(lock_);
-  }
-  Unlocker(const Unlocker&) = delete;
-  Unlocker& operator=(const Unlocker&) = delete;
-
- private:
-  hd_mutex* lock_;
-};
-
-// With the output lock held. The list keeps a stream alive until its output has gone out.
-void set_listed(IO* io, bool is_listed) {
-  if (io->is_listed == is_listed) return;
-  const ModelLock lock;
-  static bool is_rooted;
-  if (!std::exchange(is_rooted, true)) add_root(first_unflushed);
-  __atomic_store_n(&io->is_listed, is_listed, __ATOMIC_RELEASE);
-  IO* previous = io->previous_unflushed;
-  IO* next = is_listed ? first_unflushed : io->next_unflushed;
-  if (next != nullptr) store(next, next->previous_unflushed, is_listed ? io : previous);
-  if (previous != nullptr) {
-    store(previous, previous->next_unflushed, next);
-  } else {
-    first_unflushed = is_listed ? io : next;
-  }
-  store(io, io->next_unflushed, is_listed ? next : nullptr);
-  store(io, io->previous_unflushed, nullptr);
-}
-
-// With the output lock held.
-hd_status drain_output(IO* io, hd_fd fd, hd_time deadline) {
-  if (io->output.empty()) return HD_OK;
-  const std::string_view bytes = io->output.view();
-  size_t count = 0;
-  const hd_status status = hd_fd_write(fd, bytes.data(), bytes.size(), deadline, &count);
-  // What cannot be written now never will be.
-  const bool has_failed = status == HD_SYSTEM_ERROR || status == HD_CLOSED;
-  io->output.drop(has_failed ? bytes.size() : count);
-  return status;
-}
-
-// With the output lock held.
-hd_status drain_and_unlist(IO* io, hd_fd fd, hd_time deadline) {
-  const hd_status status = drain_output(io, fd, deadline);
-  if (status == HD_OK) set_listed(io, false);
-  return status;
-}
-
-// With the output lock held, and the write lock too unless the stream is listed.
-hd_status append_output(IO* io, hd_fd fd, std::string_view bytes) {
-  if (io->output.size() + bytes.size() > ByteQueue::kUsualSize) {
-    if (const hd_status status = drain_output(io, fd, HD_FOREVER); status != HD_OK) return status;
-  }
-  if (load(io->write_fd) != fd) return HD_CLOSED;
-  set_listed(io, true);
-  io->output.push(io, bytes);
-  return HD_OK;
-}
-
-IoResult with_lock(hd_mutex* lock, hd_time deadline, FunctionRef<IoResult()> attempt) {
-  if (const hd_status status = hd_mutex_lock(lock, deadline); status != HD_OK) return status;
-  const Unlocker unlocker(lock);
-  return attempt();
-}
-
-void write_to_buffer(IO* io, hd_fd fd, std::string_view bytes) {
-  bool is_listed = load(io->is_listed);
-  if (is_listed) {
-    wait_for_stream(io, &io->output_lock, HD_FOREVER, [&] {
-      is_listed = io->is_listed;
-      return is_listed ? append_output(io, fd, bytes) : HD_OK;
-    });
-  }
-  if (is_listed) return;
-  wait_for_stream(io, &io->write_lock, HD_FOREVER, [&] {
-    return with_lock(&io->output_lock, HD_FOREVER, [&] { return append_output(io, fd, bytes); });
-  });
-}
-
-// Writes after the buffered output, and returns the bytes that `deadline` left unwritten.
-std::string_view write_past_buffer(IO* io, hd_fd fd, std::string_view bytes, hd_time deadline) {
-  wait_for_stream(io, &io->write_lock, deadline, [&]() -> IoResult {
-    if (load(io->is_listed)) {
-      const IoResult drained =
-          with_lock(&io->output_lock, deadline, [&] { return drain_and_unlist(io, fd, deadline); });
-      if (drained.status != HD_OK) return drained;
-    }
-    size_t count = 0;
-    const hd_status status = hd_fd_write(fd, bytes.data(), bytes.size(), deadline, &count);
-    bytes.remove_prefix(count);
-    return status;
-  });
-  return bytes;
-}
-
-void flush_and_unlist(IO* io) {
-  if (!load(io->is_listed)) return;
-  const hd_fd fd = load(io->write_fd);
-  wait_for_stream(io, &io->output_lock, HD_FOREVER,
-                  [&] { return drain_and_unlist(io, fd, HD_FOREVER); });
-}
 
 void close_when_collected(IO* io, hd_fd fd) {
   struct Closing {
@@ -162,12 +54,38 @@ void close_on_failure(hd_fd first, hd_fd second, FunctionRef<void()> step) {
       });
 }
 
+bool owns_descriptors(const IO* io) {
+  const Ownership* ownership = load(io->ownership);
+  return ownership == nullptr || !load(ownership->leaves_open);
+}
+
+void close_descriptors(const IO* io, hd_fd read_fd, hd_fd write_fd) {
+  if (!owns_descriptors(io)) return;
+  if (read_fd != 0) hd_fd_close(read_fd);
+  if (write_fd != 0 && write_fd != read_fd) hd_fd_close(write_fd);
+}
+
+void run_close_hook(IO* io) {
+  if (auto* hook = __atomic_exchange_n(&io->on_close, nullptr, __ATOMIC_ACQ_REL)) hook(io);
+}
+
+// Clears `field` unless it has changed.
+void clear_descriptor(hd_fd& field, hd_fd old) {
+  __atomic_compare_exchange_n(&field, &old, 0, false, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
+}
+
+}  // namespace
+
 void check_open(const IO* io) {
   if (!io->is_initialized) raise(eIOError, "uninitialized stream");
   if (io->is_closed()) raise(eIOError, "closed stream");
 }
 
-}  // namespace
+IoResult with_lock(hd_mutex* lock, hd_time deadline, FunctionRef<IoResult()> attempt) {
+  if (const hd_status status = hd_mutex_lock(lock, deadline); status != HD_OK) return status;
+  const Unlocker unlocker(lock);
+  return attempt();
+}
 
 bool wait_for_stream(const IO* io, hd_mutex* lock, hd_time deadline,
                      FunctionRef<IoResult()> attempt) {
@@ -230,10 +148,10 @@ void attach_descriptors(IO* io, hd_fd read_fd, hd_fd write_fd) {
     if (read_fd != 0) close_when_collected(io, read_fd);
     if (write_fd != 0 && write_fd != read_fd) close_when_collected(io, write_fd);
   };
-  if (io->ownership != nullptr && io->ownership->leaves_open) {
-    arrange_closing();
-  } else {
+  if (owns_descriptors(io)) {
     close_on_failure(read_fd, write_fd, arrange_closing);
+  } else {
+    arrange_closing();
   }
   __atomic_store_n(&io->read_fd, read_fd, __ATOMIC_RELEASE);
   __atomic_store_n(&io->write_fd, write_fd, __ATOMIC_RELEASE);
@@ -282,12 +200,16 @@ hd_fd writable_descriptor(const IO* io) {
   raise(eIOError, "not opened for writing");
 }
 
-int descriptor_number(const IO* io) {
-  const hd_fd fd = descriptor_of(io);
-  int number = -1;
-  if (hd_fd_pin(fd, &number) != HD_OK) raise(eIOError, "closed stream");
-  hd_fd_unpin(fd);
-  return number;
+int descriptor_number(IO* io) {
+  for (;;) {
+    const hd_fd fd = descriptor_of(io);
+    if (int number = -1; hd_fd_pin(fd, &number) == HD_OK) {
+      hd_fd_unpin(fd);
+      return number;
+    }
+    await_replacement(io);
+    if (descriptor_of(io) == fd) raise(eIOError, "closed stream");
+  }
 }
 
 int share_with_child(IO* io) {
@@ -298,75 +220,72 @@ int share_with_child(IO* io) {
   return descriptor_number(io);
 }
 
-void io_write(IO* io, std::string_view bytes) {
-  if (bytes.empty()) return;
-  const hd_fd fd = writable_descriptor(io);
-  discard_read_ahead(io);
-  if (!io->is_sync && !io->is_terminal && bytes.size() < ByteQueue::kUsualSize) {
-    write_to_buffer(io, fd, bytes);
-  } else {
-    write_past_buffer(io, fd, bytes, HD_FOREVER);
-  }
-}
-
-int64_t io_write_some(IO* io, std::string_view bytes) {
-  const hd_fd fd = writable_descriptor(io);
-  io_flush(io);
-  const size_t count = bytes.size() - write_past_buffer(io, fd, bytes, HD_NO_WAIT).size();
-  return count > 0 || bytes.empty() ? static_cast<int64_t>(count) : -1;
-}
-
-void io_flush(IO* io) {
-  check_open(io);
-  if (!load(io->is_listed)) return;
-  const hd_fd fd = load(io->write_fd);
-  wait_for_stream(io, &io->output_lock, HD_FOREVER,
-                  [&] { return drain_output(io, fd, HD_FOREVER); });
-}
-
-void flush_all_streams() {
-  ValueBuffer streams;
-  {
-    const ModelLock lock;
-    for (IO* io = first_unflushed; io != nullptr; io = io->next_unflushed) streams.push(io);
-  }
-  for (const Value io : streams) {
-    const Outcome outcome = protect([&] {
-      flush_and_unlist(as<IO>(io));
-      return kNil;
-    });
-    if (outcome.unwound && !is_a(outcome.value, eSystemCallError) &&
-        !is_a(outcome.value, eIOError)) {
-      unwind(outcome.value);
-    }
-  }
-}
-
 void io_close(IO* io) {
   if (io->is_closed()) return;
-  const auto close_descriptors = [&] {
-    const hd_fd read_fd = __atomic_exchange_n(&io->read_fd, 0, __ATOMIC_ACQ_REL);
-    const hd_fd write_fd = __atomic_exchange_n(&io->write_fd, 0, __ATOMIC_ACQ_REL);
-    if (const Ownership* ownership = load(io->ownership); !ownership || !ownership->leaves_open) {
-      if (read_fd != 0) hd_fd_close(read_fd);
-      if (write_fd != 0 && write_fd != read_fd) hd_fd_close(write_fd);
-    }
-    if (load(io->is_listed)) {
-      // The flush failed, or was overtaken by a write. Any waiter has been woken.
-      lock_uninterruptibly(&io->output_lock);
-      const Unlocker unlocker(&io->output_lock);
-      io->output.drop(io->output.size());
-      set_listed(io, false);
-    }
-    if (auto* on_close = __atomic_exchange_n(&io->on_close, nullptr, __ATOMIC_ACQ_REL))
-      on_close(io);
+  hd_fd read_fd = 0;
+  hd_fd write_fd = 0;
+  bool is_detached = false;
+  const auto detach = [&] {
+    read_fd = __atomic_exchange_n(&io->read_fd, 0, __ATOMIC_ACQ_REL);
+    write_fd = __atomic_exchange_n(&io->write_fd, 0, __ATOMIC_ACQ_REL);
+    is_detached = true;
   };
   ensure(
       [&] {
-        flush_and_unlist(io);
+        flush_and_then(io, detach);
         return kNil;
       },
-      close_descriptors);
+      [&] {
+        const bool has_flushed = is_detached;
+        if (!has_flushed) detach();
+        close_descriptors(io, read_fd, write_fd);
+        // A descriptor that stays open has not woken the holder of the output lock.
+        if (!has_flushed) discard_output(io, owns_descriptors(io));
+        run_close_hook(io);
+      });
+}
+
+void close_one_direction(IO* io, hd_fd& closing, const hd_fd& other,
+                         FunctionRef<void(hd_fd)> shut_down) {
+  hd_fd closed = 0;
+  hd_fd kept = 0;
+  flush_and_then(io, [&] {
+    closed = __atomic_exchange_n(&closing, 0, __ATOMIC_ACQ_REL);
+    kept = load(other);
+    shut_down(closed);
+  });
+  if (kept == 0) {
+    close_descriptors(io, closed, 0);
+    run_close_hook(io);
+  } else if (closed != 0 && closed != kept) {
+    hd_fd_close(closed);
+  }
+}
+
+void await_replacement(IO* io) {
+  lock_uninterruptibly(&io->reopen_lock);
+  hd_mutex_unlock(&io->reopen_lock);
+}
+
+void replace_descriptors(IO* io, FunctionRef<void()> attach) {
+  lock_uninterruptibly(&io->reopen_lock);
+  const hd_interrupts outer_mask = hd_interrupt_mask(HD_INTERRUPT_ALL);
+  const hd_fd read_fd = load(io->read_fd);
+  const hd_fd write_fd = load(io->write_fd);
+  ensure(
+      [&] {
+        close_descriptors(io, read_fd, write_fd);
+        attach();
+        return kNil;
+      },
+      [&] {
+        // Left over only if `attach` failed.
+        clear_descriptor(io->read_fd, read_fd);
+        clear_descriptor(io->write_fd, write_fd);
+        hd_mutex_unlock(&io->reopen_lock);
+        hd_interrupt_mask(outer_mask);
+        run_close_hook(io);
+      });
 }
 
 Value yield_pair_and_close(Array* pair, Block block) {

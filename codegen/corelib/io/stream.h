@@ -33,6 +33,20 @@ struct IoResult {
   IoResult(hd_status status) : status(status), error(status == HD_SYSTEM_ERROR ? HD_ERRNO : 0) {}
 };
 
+// Releases a stream's lock. Nothing jumps over it, by I2, but an allocation may throw.
+class Unlocker {
+ public:
+  explicit Unlocker(hd_mutex* lock) : lock_(lock) {}
+  ~Unlocker() { hd_mutex_unlock(lock_); }
+  Unlocker(const Unlocker&) = delete;
+  Unlocker& operator=(const Unlocker&) = delete;
+
+ private:
+  hd_mutex* lock_;
+};
+
+// The result of `attempt`, or the failure to take `lock` for it.
+IoResult with_lock(hd_mutex* lock, hd_time deadline, FunctionRef<IoResult()> attempt);
 // Repeats `attempt` while it is interrupted, running trap handlers in between and raising what
 // other threads have sent. It holds `lock`, if there is one, during each attempt. Returns false if
 // the deadline passed, and raises for any other failure.
@@ -44,6 +58,22 @@ bool wait_for_stream(const IO* io, hd_mutex* lock, hd_time deadline,
 // Runs a system call on the stream's descriptor, and raises if it fails.
 int64_t call_on_descriptor(const IO* io, FunctionRef<int64_t(int)> call,
                            const char* function = nullptr);
+
+// Raises IOError unless a direction is open.
+void check_open(const IO* io);
+// Flushes, and runs `step` before any more output can be buffered. `step` must not raise or wait.
+void flush_and_then(IO* io, FunctionRef<void()> step);
+// Drops what a failed flush has left. Unless it `may_wait`, it leaves that to the lock's holder.
+void discard_output(IO* io, bool may_wait);
+// Flushes, and takes the descriptor out of `closing`. It goes to `shut_down`, which must not raise
+// or wait, and is then closed unless the `other` direction uses it.
+void close_one_direction(IO* io, hd_fd& closing, const hd_fd& other,
+                         FunctionRef<void(hd_fd)> shut_down);
+// Closes the stream's descriptors, and has `attach` give it others, with interrupts held back.
+// Writers go on with those. If `attach` raises, the stream is closed.
+void replace_descriptors(IO* io, FunctionRef<void()> attach);
+// Waits for a replace_descriptors that is under way.
+void await_replacement(IO* io);
 
 // Gives the bytes that were read ahead back to a file.
 void discard_read_ahead(IO* io);

@@ -27,7 +27,7 @@ int64_t blocking_call(FunctionRef<int64_t()> call) {
 int64_t opening_call(FunctionRef<int64_t()> call) {
   const int64_t result = blocking_call(call);
   if (result != -EMFILE && result != -ENFILE) return result;
-  flush_all_streams();
+  flush_streams_in_passing();
   hd_gc_collect(HD_COLLECT_MAJOR);
   blocking_wait([] { return hd_finalizers_wait(HD_FOREVER); });
   return blocking_call(call);

@@ -75,7 +75,7 @@ Value number_of(Value value) {
     if (to_int32(value) < 0) raise(eArgumentError, "negative file descriptor");
     return value;
   }
-  const IO* io = try_to_io(value);
+  IO* io = try_to_io(value);
   return io != nullptr ? fixnum(descriptor_number(io)) : kNil;
 }
 
@@ -252,7 +252,7 @@ void Command::close_opened() {
 
 Command::Started Command::spawn() {
   const hd_child_options options = prepare();
-  flush_all_streams();
+  flush_streams_in_passing();
   int pid = 0;
   if (hd_child_spawn(&options, &pid) == HD_OK) return {pid, kNil};
   const int error = HD_ERRNO;

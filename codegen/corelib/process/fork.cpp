@@ -16,7 +16,7 @@ namespace {
 // With the model lock held, the child cannot inherit a class that another thread has half changed.
 // The child takes no interrupt until its threads are in order.
 int fork_process(Value) {
-  flush_all_streams();
+  flush_streams_in_passing();
   int pid = 0;
   int error = 0;
   const hd_interrupts outer_mask = hd_interrupt_mask(HD_INTERRUPT_ALL);
@@ -25,6 +25,7 @@ int fork_process(Value) {
     if (hd_fork(&pid) != HD_OK) error = HD_ERRNO;
   }
   if (pid == 0) {
+    discard_output_of_parent();
     reseed_default_random();
     adopt_threads_after_fork();
     return 0;
