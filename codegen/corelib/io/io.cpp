@@ -116,7 +116,7 @@ void set_close_on_exec(IO* self, Value is_on) {
 
 // Opens `io` on `fd`, in the directions and modes of `model`.
 void attach_like(IO* io, hd_fd fd, const IO* model) {
-  attach_descriptors(io, model->read_fd != 0 ? fd : 0, model->write_fd != 0 ? fd : 0);
+  attach_descriptors(io, load(model->read_fd) != 0 ? fd : 0, load(model->write_fd) != 0 ? fd : 0);
   store(io, io->path, load(model->path));
   io->is_sync = model->is_sync;
   io->is_binary = model->is_binary;
@@ -304,7 +304,7 @@ void define_io_methods() {
     self->is_binary = true;
     return self;
   });
-  def(cIO, "binmode?", [](IO* self) { return self->is_binary; });
+  def(cIO, "binmode?", [](IO* self) -> bool { return self->is_binary; });
   def(cIO, "set_encoding", set_encoding);
   def(cIO, "external_encoding", [](IO* self) {
     if (self->is_binary) return encoding_object(Encoding::kBinary);

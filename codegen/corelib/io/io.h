@@ -30,6 +30,24 @@ struct Ownership {
   bool leaves_open;  // After `autoclose = false`.
 };
 
+// A mode that one thread may set while others use the stream. It publishes nothing, so no order is
+// needed.
+class StreamFlag {
+ public:
+  StreamFlag() = default;
+  StreamFlag(const StreamFlag&) = delete;
+
+  operator bool() const { return __atomic_load_n(&is_on_, __ATOMIC_RELAXED); }
+  StreamFlag& operator=(bool is_on) {
+    __atomic_store_n(&is_on_, is_on, __ATOMIC_RELAXED);
+    return *this;
+  }
+  StreamFlag& operator=(const StreamFlag& other) { return *this = static_cast<bool>(other); }
+
+ private:
+  bool is_on_;
+};
+
 struct IO : Object {
   // 0 for a direction that is not open. They are the same, but for the two pipes of IO.popen.
   hd_fd read_fd;
@@ -48,12 +66,12 @@ struct IO : Object {
   int pid;                   // Of the child of IO.popen, or 0.
   void (*on_close)(IO* io);  // Runs after the first `close`.
   bool is_listed;            // Guarded by `output_lock`.
-  bool is_initialized;
-  bool is_sync;
-  bool is_binary;
-  bool is_terminal;
-  bool is_duplex;  // Reading and writing share no position, as in a socket.
-  bool is_shared;  // Other processes use it too, so it stays blocking.
+  StreamFlag is_initialized;
+  StreamFlag is_sync;
+  StreamFlag is_binary;
+  StreamFlag is_terminal;
+  StreamFlag is_duplex;  // Reading and writing share no position, as in a socket.
+  StreamFlag is_shared;  // Other processes use it too, so it stays blocking.
 
   bool is_closed() const { return load(read_fd) == 0 && load(write_fd) == 0; }
 };
