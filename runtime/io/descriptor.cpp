@@ -168,6 +168,7 @@ Descriptor* find_descriptor(hd_fd fd) {
 Pinned::Pinned(hd_fd fd) {
   descriptor_ = if_open(fd, [&](Descriptor& descriptor) {
     mode_ = descriptor.mode;
+    is_socket_ = descriptor.is_socket;
     ++descriptor.pins;
     if (is_brief()) ++descriptor.brief_pins;
   });

@@ -71,13 +71,17 @@ class Pinned {
  public:
   explicit Pinned(hd_fd fd);
   Pinned(Pinned&& other) noexcept
-      : descriptor_(std::exchange(other.descriptor_, nullptr)), mode_(other.mode_) {}
+      : descriptor_(std::exchange(other.descriptor_, nullptr)),
+        mode_(other.mode_),
+        is_socket_(other.is_socket_) {}
   ~Pinned() { release(); }
 
   explicit operator bool() const { return descriptor_ != nullptr; }
   Descriptor* operator->() const { return descriptor_; }
   Descriptor& operator*() const { return *descriptor_; }
-  Descriptor::Mode mode() const { return mode_; }  // As it was when pinned.
+  // As they were when pinned: a borrowed number may be closed and adopted again meanwhile.
+  Descriptor::Mode mode() const { return mode_; }
+  bool is_socket() const { return is_socket_; }
   bool is_brief() const { return mode_ == Descriptor::Mode::kNonBlocking; }
 
   void release();
@@ -85,6 +89,7 @@ class Pinned {
  private:
   Descriptor* descriptor_ = nullptr;
   Descriptor::Mode mode_ = Descriptor::Mode::kFile;
+  bool is_socket_ = false;
 };
 
 // HD_READABLE and its kin, to and from poll()'s bits.

@@ -71,6 +71,8 @@ hd_status perform(hd_fd fd, Direction direction, hd_time deadline, SystemCall ca
     hd_status status = HD_SYSTEM_ERROR;
     if (HD_ERRNO == EINTR) status = self.unmasked_interrupts() != 0 ? HD_INTERRUPTED : HD_OK;
     if (HD_ERRNO == EAGAIN) status = await_notice(fd, descriptor, direction, seen, deadline);
+    // A borrowed number that was closed meanwhile may stand for another kind of file by now.
+    if (status == HD_SYSTEM_ERROR && !Pinned(fd)) return HD_CLOSED;
     if (status != HD_OK) return status;
   }
 }
@@ -85,8 +87,8 @@ hd_status hd_fd_read(hd_fd fd, void* buffer, size_t size, hd_time deadline, size
   *count = 0;
   // recv and send skip the kernel's file layer.
   const auto call = [=](const Pinned& from) {
-    return from->is_socket ? recv(from->number, buffer, size, MSG_DONTWAIT)
-                           : read(from->number, buffer, size);
+    return from.is_socket() ? recv(from->number, buffer, size, MSG_DONTWAIT)
+                            : read(from->number, buffer, size);
   };
   return perform(fd, kRead, deadline, call, *count);
 }
@@ -96,7 +98,7 @@ hd_status hd_fd_write(hd_fd fd, const void* buffer, size_t size, hd_time deadlin
   size_t done = 0;
   const auto call = [&](const Pinned& to) {
     const void* rest = static_cast<const char*>(buffer) + done;
-    if (to->is_socket) return send(to->number, rest, size - done, MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (to.is_socket()) return send(to->number, rest, size - done, MSG_NOSIGNAL | MSG_DONTWAIT);
     // A blocking pipe that polls as writable has room for PIPE_BUF bytes, and blocks on more.
     const bool shared = to.mode() == Mode::kShared;
     return write(to->number, rest, std::min<size_t>(size - done, shared ? PIPE_BUF : SSIZE_MAX));
